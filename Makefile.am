@@ -1,0 +1,48 @@
+# One make for the whole tree. Each room lists its files in a Makefile.inc of its own.
+
+ACLOCAL_AMFLAGS = -I .aux
+AM_CPPFLAGS = -include $(top_builddir)/src/config.h -I$(top_srcdir)/include -I$(top_srcdir)/src \
+	-I$(top_builddir)/src -DPKGLIBEXECDIR='"$(pkglibexecdir)"' $(BSD_CFLAGS)
+COMMON_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
+AM_CFLAGS = $(COMMON_CFLAGS) $(SANITIZE_CFLAGS)
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+check_PROGRAMS =
+CLEANFILES = $(BUILT_SOURCES)
+EXTRA_DIST = LICENSE src/libsandbox-cli.map src/embed.awk $(embedded_scripts)
+
+include_HEADERS = include/sandbox-cli.h
+subincludedir = $(includedir)/sandbox-cli
+subinclude_HEADERS = include/sandbox-cli/backend.h
+pkgconfig_DATA = src/libsandbox-cli.pc
+
+# All of the library, with its internal functions still in reach of the tests and the command.
+noinst_LTLIBRARIES = src/libcore.la
+src_libcore_la_SOURCES =
+src_libcore_la_LIBADD = $(BSD_LIBS)
+
+lib_LTLIBRARIES = src/libsandbox-cli.la
+src_libsandbox_cli_la_SOURCES =
+src_libsandbox_cli_la_LIBADD = src/libcore.la
+src_libsandbox_cli_la_LDFLAGS = -version-info 0:0:0 \
+	-Wl,--version-script=$(top_srcdir)/src/libsandbox-cli.map
+EXTRA_src_libsandbox_cli_la_DEPENDENCIES = src/libsandbox-cli.map
+
+# Shell text that runs in containers: x.sh becomes x.sh.h, which holds one C string literal.
+embedded_scripts =
+BUILT_SOURCES = $(embedded_scripts:.sh=.sh.h)
+SUFFIXES = .sh .sh.h
+.sh.sh.h:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $(top_srcdir)/src/embed.awk $< >$@.tmp && mv $@.tmp $@
+
+include src/base/Makefile.inc
+include src/process/Makefile.inc
+include src/launcher/Makefile.inc
+include src/engine/Makefile.inc
+include src/backend/Makefile.inc
+include src/provision/Makefile.inc
+include src/sandbox/Makefile.inc
+include src/guest/Makefile.inc
+include src/cli/Makefile.inc
+include tests/Makefile.inc

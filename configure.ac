@@ -1,0 +1,51 @@
+AC_INIT([libsandbox-cli], [0.1.0])
+AC_CONFIG_SRCDIR([include/sandbox-cli.h])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_MACRO_DIRS([.aux])
+AC_CONFIG_HEADERS([src/config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT
+PKG_INSTALLDIR
+
+PKG_CHECK_MODULES([PIPELINE], [libpipeline >= 1.5.0])
+PKG_CHECK_MODULES([BSD], [libbsd libmd])
+AC_CHECK_HEADER([jsmn.h], [],
+    [AC_MSG_ERROR([jsmn.h is missing: install libjsmn-dev or jsmn-devel])])
+AC_SEARCH_LIBS([dladdr1], [dl])
+PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+# Not for the guest: a static program cannot have a sanitizer's runtime.
+AC_ARG_ENABLE([sanitize], [AS_HELP_STRING([--enable-sanitize=LIST],
+    [build with sanitizers, such as address,undefined or thread])])
+AS_CASE([$enable_sanitize], [yes], [enable_sanitize=address,undefined], [no], [enable_sanitize=])
+AS_IF([test -n "$enable_sanitize"], [SANITIZE_CFLAGS="-fsanitize=$enable_sanitize \
+-fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZE_CFLAGS])
+
+AC_ARG_ENABLE([guest], [AS_HELP_STRING([--disable-guest],
+    [leave out the static program that the channel backend and jobs need])], [], [enable_guest=yes])
+AS_IF([test "$enable_guest" = yes], [
+    AC_MSG_CHECKING([whether programs can be linked statically])
+    saved_LDFLAGS=$LDFLAGS
+    LDFLAGS="$LDFLAGS -static"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([], [])], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])
+        AC_MSG_ERROR([the guest needs a static libc (glibc-static): install it, or pass --disable-guest])])
+    LDFLAGS=$saved_LDFLAGS
+    guest=1], [guest=0])
+AC_DEFINE_UNQUOTED([GUEST_ENABLED], [$guest], [Whether the guest is built.])
+AM_CONDITIONAL([GUEST], [test "$guest" = 1])
+
+AC_CONFIG_FILES([Makefile src/libsandbox-cli.pc])
+AC_OUTPUT

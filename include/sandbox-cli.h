@@ -1,0 +1,722 @@
+/* SPDX-License-Identifier: MIT */
+/* Disposable, hardened containers, driven through the docker or podman command.
+ *
+ * Rules that hold for every function:
+ * - A call returns 0 or a negative SBX_E_* code. On failure it stores a new error object in
+ *   *error, unless error is NULL or *error is set already: the first error is kept.
+ * - Inputs are copied. A getter returns memory that belongs to its object.
+ * - A *_new function returns NULL when memory runs out. Every *_free function takes NULL.
+ * - A setter that returns nothing cannot fail: the call that uses the object reports a bad value.
+ * - Calls block. cancel may be NULL. Times are in seconds.
+ * - Engines, sandboxes and cancel tokens may be used by many threads at once. Any other object
+ *   may be read by many threads, or changed by one.
+ * - A path in a sandbox is bytes. A relative one starts at the working directory, and ".." is
+ *   resolved in the text, before any symlink is followed. Paths in results are absolute. */
+#ifndef SANDBOX_CLI_H
+#define SANDBOX_CLI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Version ---- */
+
+/* Returns the version of the library that is running, such as "0.1.0". */
+const char *sbx_version(void);
+
+/* ---- Errors ---- */
+
+enum sbx_code {
+    SBX_OK = 0,
+    SBX_E_INVALID_ARGUMENT = -1,
+    SBX_E_NO_MEMORY = -2,
+    SBX_E_SYSTEM = -3, /* the host refused something, such as a pipe or a process */
+    SBX_E_CANCELLED = -4,
+    SBX_E_UNSUPPORTED = -5,
+    SBX_E_ENGINE_NOT_FOUND = -6,
+    SBX_E_ENGINE_UNAVAILABLE = -7,
+    SBX_E_ENGINE_TIMEOUT = -8,
+    SBX_E_ENGINE_FAILED = -9, /* it refused, or its answer was cut short or made no sense */
+    SBX_E_IMAGE_NOT_FOUND = -10,
+    SBX_E_NAME_IN_USE = -11,
+    SBX_E_SANDBOX_GONE = -12,
+    SBX_E_NOT_RUNNING = -13,
+    SBX_E_SPEC_MISMATCH = -14,
+    SBX_E_MISSING_TOOL = -15,
+    SBX_E_LIMIT_NOT_ENFORCED = -16,
+    SBX_E_FILE_NOT_FOUND = -17,
+    SBX_E_IS_DIRECTORY = -18,
+    SBX_E_NOT_DIRECTORY = -19,
+    SBX_E_NOT_EMPTY = -20,
+    SBX_E_PERMISSION_DENIED = -21,
+    SBX_E_INVALID_PATH = -22, /* also a symlink loop, and a FIFO or device where a file is needed */
+    SBX_E_NO_SPACE = -23,
+    SBX_E_TOO_LARGE = -24,
+    SBX_E_IO = -25, /* any other failure to read or write a file */
+    SBX_E_NO_MATCH = -26,
+    SBX_E_MULTIPLE_MATCHES = -27,
+    SBX_E_ENCODING = -28,  /* the text cannot be expressed in the file's encoding */
+    SBX_E_NOT_FOUND = -29, /* no such job, snapshot or record of an upload */
+    SBX_E_CONFLICT = -30   /* going on would destroy or disturb something else */
+};
+
+struct sbx_error;
+
+/* Returns the name that JSON output has for a code, such as "file_not_found", or "unknown". */
+const char *sbx_code_name(int code);
+
+/* Returns the error's SBX_E_* code. */
+int sbx_error_code(const struct sbx_error *error);
+
+/* Returns a message for people that names the cause. Its wording may change. */
+const char *sbx_error_message(const struct sbx_error *error);
+
+/* Returns a detail for programs, or NULL if the error has none by that key. Keys: "engine" (the
+ * engine's own words), "container" (its id), "name", "status", "reason", "image", "phase",
+ * "limit", "tool", "path" and "lines". */
+const char *sbx_error_detail(const struct sbx_error *error, const char *key);
+
+/* Returns the key of the error's detail at index, or NULL past the last. */
+const char *sbx_error_detail_key(const struct sbx_error *error, size_t index);
+
+/* Frees the error. */
+void sbx_error_free(struct sbx_error *error);
+
+/* ---- Cancelling ---- */
+
+struct sbx_cancel;
+
+/* Returns a token that stops the calls it is given to. It holds one file descriptor, and is NULL
+ * also when none is left. */
+struct sbx_cancel *sbx_cancel_new(void);
+
+/* Fires the token, for good. Safe in a signal handler and from any thread. */
+void sbx_cancel_fire(struct sbx_cancel *cancel);
+
+/* Returns whether the token was fired; false for NULL. */
+bool sbx_cancel_fired(const struct sbx_cancel *cancel);
+
+/* Frees the token. No call may still be using it. */
+void sbx_cancel_free(struct sbx_cancel *cancel);
+
+/* ---- Engines ---- */
+
+struct sbx_engine;
+
+enum sbx_log_level { SBX_LOG_WARNING = 0, SBX_LOG_INFO = 1, SBX_LOG_DEBUG = 2 };
+
+/* Receives one scrubbed message, on the thread of the call that logs it. */
+typedef void (*sbx_log_fn)(void *data, enum sbx_log_level level, const char *message);
+
+/* Receives the state of a pull (a line from the engine; done and total are 0) or of a transfer
+ * (the current path, and bytes; total is 0 when unknown). */
+typedef void (*sbx_progress_fn)(void *data, const char *text, uint64_t done, uint64_t total);
+
+/* Returns an engine that has run nothing yet. Its first use looks for a working docker, then
+ * podman. SANDBOX_CLI_ENGINE and SANDBOX_CLI_BACKEND give defaults. Call the setters before that
+ * first use. */
+struct sbx_engine *sbx_engine_new(void);
+
+/* Sets the words that start every engine call, such as "podman" or "sudo -n docker". Spaces
+ * separate words; quotes and backslashes work as in sh; nothing is expanded. */
+void sbx_engine_set_command(struct sbx_engine *engine, const char *words);
+
+/* As sbx_engine_set_command(), from a NULL-terminated array. */
+void sbx_engine_set_argv(struct sbx_engine *engine, const char *const *argv);
+
+/* Chooses how sandboxes are reached: "auto" (the default), "channel" or "direct". */
+void sbx_engine_set_backend(struct sbx_engine *engine, const char *backend);
+
+/* Sets how long one engine call may take, and how long a transfer may stall. Default: 60. */
+void sbx_engine_set_timeout(struct sbx_engine *engine, double seconds);
+
+/* Sets how long pulling an image may take. Default: 900. */
+void sbx_engine_set_pull_timeout(struct sbx_engine *engine, double seconds);
+
+/* Sends messages to log. Without one, the library prints nothing. data must stay valid until the
+ * engine and all of its sandboxes are freed. */
+void sbx_engine_set_log(struct sbx_engine *engine, sbx_log_fn log, void *data);
+
+/* Sends the progress of pulls to progress. */
+void sbx_engine_set_progress(struct sbx_engine *engine, sbx_progress_fn progress, void *data);
+
+/* Registers a secret for this engine's errors and logs, and for every sandbox that is opened from
+ * it afterwards. See sbx_sandbox_add_secret(). */
+int sbx_engine_add_secret(struct sbx_engine *engine, const char *value, struct sbx_error **error);
+
+/* Finds the engine and checks that it answers. Other calls do this when they need to. */
+int sbx_engine_connect(struct sbx_engine *engine, struct sbx_cancel *cancel,
+                       struct sbx_error **error);
+
+/* Returns "docker" or "podman", whatever the command is called; NULL until connected. */
+const char *sbx_engine_name(const struct sbx_engine *engine);
+
+/* Returns the version of the engine that runs containers; NULL until connected. */
+const char *sbx_engine_version(const struct sbx_engine *engine);
+
+/* Lets go of the engine. Sandboxes that were opened from it keep working. */
+void sbx_engine_free(struct sbx_engine *engine);
+
+/* ---- Specs ---- */
+
+struct sbx_spec;
+
+enum sbx_field_kind {
+    SBX_FIELD_NONE = 0,   /* past the last field */
+    SBX_FIELD_VALUE = 1,  /* setting it replaces the value */
+    SBX_FIELD_SWITCH = 2, /* "true" or "false" */
+    SBX_FIELD_LIST = 3    /* setting it adds an item */
+};
+
+/* Returns a description of a container, with the hardened defaults. SANDBOX_CLI_IMAGE gives the
+ * default image. */
+struct sbx_spec *sbx_spec_new(void);
+
+/* Sets a field from text. Fields and values are those of the command's flags: "memory" and "512m",
+ * "mount" and "/src:/workspace:ro". "unlimited" lifts a limit. NULL restores the default. */
+int sbx_spec_set(struct sbx_spec *spec, const char *field, const char *value,
+                 struct sbx_error **error);
+
+/* Mounts host_path at path; either may hold any character. options is NULL, or "ro" or "rw", and
+ * "z" or "Z" for an SELinux relabel, joined by commas. */
+int sbx_spec_add_mount(struct sbx_spec *spec, const char *host_path, const char *path,
+                       const char *options, struct sbx_error **error);
+
+/* Returns a field's value in its normal form (index 0), or a list's item; NULL if there is none. */
+const char *sbx_spec_get(const struct sbx_spec *spec, const char *field, size_t index);
+
+/* Describes the spec field at index: its name, a word for its value and a line of help. Any of the
+ * three pointers may be NULL. */
+enum sbx_field_kind sbx_spec_field(size_t index, const char **name, const char **value,
+                                   const char **help);
+
+/* Frees the spec. */
+void sbx_spec_free(struct sbx_spec *spec);
+
+/* ---- Containers ---- */
+
+/* What the engine said of one container at one moment. Freeing it removes nothing. */
+struct sbx_container;
+struct sbx_containers;
+
+/* Creates and starts a container, and checks its limits. It stays until it is removed, and stops
+ * when its lifetime runs out. A failed or cancelled call leaves nothing. */
+int sbx_container_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                         struct sbx_container **container, struct sbx_cancel *cancel,
+                         struct sbx_error **error);
+
+/* Returns the running container that has the spec's name and was made from the same spec, or
+ * creates it. Any other container of that name is left as it is, and is stored in *container all
+ * the same: the code is then SBX_E_SPEC_MISMATCH or SBX_E_NOT_RUNNING, and the "reason" detail is
+ * not_created_by_library, no_fingerprint, different_spec, limits_changed, image_changed or the
+ * container's status. */
+int sbx_container_get_or_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                                struct sbx_container **container, struct sbx_cancel *cancel,
+                                struct sbx_error **error);
+
+/* Inspects the container with exactly this name or full id. SBX_E_SANDBOX_GONE if there is none. */
+int sbx_container_find(struct sbx_engine *engine, const char *name,
+                       struct sbx_container **container, struct sbx_cancel *cancel,
+                       struct sbx_error **error);
+
+/* Stores whether a container has exactly this name or full id. */
+int sbx_container_exists(struct sbx_engine *engine, const char *name, bool *exists,
+                         struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Starts a stopped container, with a new lifetime, or resumes a paused one. */
+int sbx_container_start(struct sbx_engine *engine, const char *name, struct sbx_cancel *cancel,
+                        struct sbx_error **error);
+
+enum sbx_remove_flags {
+    SBX_REMOVE_FOREIGN = 1 /* also a container that this library did not create */
+};
+
+/* Removes a container and its anonymous volumes at once. One that is gone already is a success. */
+int sbx_container_remove(struct sbx_engine *engine, const char *name, unsigned flags,
+                         struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Lists this library's containers by name. labels is NULL, or a NULL-terminated array of "KEY" or
+ * "KEY=VALUE" that must all match. */
+int sbx_container_list(struct sbx_engine *engine, const char *const *labels,
+                       struct sbx_containers **containers, struct sbx_cancel *cancel,
+                       struct sbx_error **error);
+
+enum sbx_gc_flags { SBX_GC_DRY_RUN = 1 };
+
+/* Removes this library's expired, orphaned and half-made containers that match labels, and lists
+ * them in *removed, which is set even if a removal failed. */
+int sbx_container_gc(struct sbx_engine *engine, const char *const *labels, unsigned flags,
+                     struct sbx_containers **removed, struct sbx_cancel *cancel,
+                     struct sbx_error **error);
+
+/* Returns the container's full id. */
+const char *sbx_container_id(const struct sbx_container *container);
+
+/* Returns the container's name. */
+const char *sbx_container_name(const struct sbx_container *container);
+
+/* Returns the image's name as the engine recorded it. */
+const char *sbx_container_image(const struct sbx_container *container);
+
+/* Returns "created", "running", "paused", "exited", "removing" or another word of the engine's. */
+const char *sbx_container_status(const struct sbx_container *container);
+
+/* Returns the container's working directory; "/" if it has none. */
+const char *sbx_container_workdir(const struct sbx_container *container);
+
+/* Returns the value of a label, or NULL. */
+const char *sbx_container_label(const struct sbx_container *container, const char *key);
+
+/* Returns why gc would remove the container: "expired", "orphaned", "half_made", or NULL. */
+const char *sbx_container_gc_reason(const struct sbx_container *container);
+
+/* Returns all that is known of the container, as the JSON object that `sandbox-cli inspect`
+ * prints: among it the limits in force, those that are not, and published ports. */
+const char *sbx_container_json(const struct sbx_container *container);
+
+/* Frees the description. The container stays. */
+void sbx_container_free(struct sbx_container *container);
+
+/* Returns the number of containers in the list. */
+size_t sbx_containers_count(const struct sbx_containers *containers);
+
+/* Returns the container at index, which belongs to the list, or NULL past the last. */
+const struct sbx_container *sbx_containers_get(const struct sbx_containers *containers,
+                                               size_t index);
+
+/* Frees the list. The containers stay. */
+void sbx_containers_free(struct sbx_containers *containers);
+
+/* ---- Doctor ---- */
+
+struct sbx_report;
+
+enum sbx_check {
+    SBX_CHECK_NONE = 0, /* past the last check */
+    SBX_CHECK_OK = 1,
+    SBX_CHECK_WARNING = 2,
+    SBX_CHECK_FAILED = 3
+};
+
+/* Checks the engine, and tries each limit in a throwaway container made from spec (NULL for the
+ * defaults). What does not work is a failed check in the report, not an error. */
+int sbx_doctor(struct sbx_engine *engine, const struct sbx_spec *spec, struct sbx_report **report,
+               struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Describes the check at index: its name, what was found and the remedy ("" if none is needed). */
+enum sbx_check sbx_report_check(const struct sbx_report *report, size_t index, const char **name,
+                                const char **found, const char **remedy);
+
+/* Frees the report. */
+void sbx_report_free(struct sbx_report *report);
+
+/* ---- Sandboxes ---- */
+
+struct sbx_sandbox;
+
+/* Creates a container and a sandbox that manages it: the container is removed when the sandbox is
+ * closed or freed, or when this process dies, unless the spec's "keep" is set. */
+int sbx_sandbox_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                       struct sbx_sandbox **sandbox, struct sbx_cancel *cancel,
+                       struct sbx_error **error);
+
+/* Opens a sandbox on the container with this name or full id, whoever made it. It never stops or
+ * removes the container. A stopped container allows only upload and download. */
+int sbx_sandbox_attach(struct sbx_engine *engine, const char *name, struct sbx_sandbox **sandbox,
+                       struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Returns the container as it was when the sandbox was opened; NULL on a fake or custom backend. */
+const struct sbx_container *sbx_sandbox_container(const struct sbx_sandbox *sandbox);
+
+/* Returns the name of the backend now in use: "channel", "direct", "fake" or a custom one. */
+const char *sbx_sandbox_backend(const struct sbx_sandbox *sandbox);
+
+/* Returns the directory in which commands and relative paths start. */
+const char *sbx_sandbox_workdir(const struct sbx_sandbox *sandbox);
+
+/* Changes the working directory, which should exist. Call it before other threads use sandbox. */
+int sbx_sandbox_set_workdir(struct sbx_sandbox *sandbox, const char *path,
+                            struct sbx_error **error);
+
+/* Sets the timeout of commands that have none of their own. Default: 150. */
+int sbx_sandbox_set_timeout(struct sbx_sandbox *sandbox, double seconds, struct sbx_error **error);
+
+/* Sets the output cap of commands that have none of their own. Default: 65536 bytes. */
+int sbx_sandbox_set_max_output(struct sbx_sandbox *sandbox, size_t bytes, struct sbx_error **error);
+
+/* Sets a variable for every later command of this handle. The engine never records it, so this is
+ * the way to pass a secret. */
+int sbx_sandbox_set_env(struct sbx_sandbox *sandbox, const char *name, const char *value,
+                        struct sbx_error **error);
+
+/* From now on, replaces value with "***" in all text that leaves the sandbox: output, reads,
+ * listings, matches, errors and logs. Downloads stay exact. An empty value is skipped. */
+int sbx_sandbox_add_secret(struct sbx_sandbox *sandbox, const char *value,
+                           struct sbx_error **error);
+
+/* Stores a scrubbed copy of text in *scrubbed, followed by a NUL; release it with free(). */
+int sbx_sandbox_scrub(struct sbx_sandbox *sandbox, const void *text, size_t len, char **scrubbed,
+                      size_t *scrubbed_len, struct sbx_error **error);
+
+/* Checks that commands can start the program tool. SBX_E_MISSING_TOOL if they cannot. */
+int sbx_sandbox_require_tool(struct sbx_sandbox *sandbox, const char *tool,
+                             struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Cancels the calls in flight and waits for them, then removes a managed container. Later calls
+ * fail with SBX_E_SANDBOX_GONE. It may be called twice, but not from a callback of the sandbox. */
+int sbx_sandbox_close(struct sbx_sandbox *sandbox, struct sbx_error **error);
+
+/* Closes the sandbox if it is open, logging a failure to remove as a warning, and frees it. */
+void sbx_sandbox_free(struct sbx_sandbox *sandbox);
+
+/* ---- Commands ---- */
+
+struct sbx_command;
+struct sbx_result;
+
+enum sbx_stream { SBX_STDOUT = 1, SBX_STDERR = 2 };
+
+enum sbx_outcome {
+    SBX_EXITED = 0,
+    SBX_SIGNALED = 1,    /* exit code: 128 + the signal */
+    SBX_TIMED_OUT = 2,   /* 124 */
+    SBX_OOM_KILLED = 3,  /* 137 */
+    SBX_CANCELLED = 4,   /* 130 */
+    SBX_NOT_STARTED = 5, /* 127 if the program was not found, otherwise 126 */
+    SBX_UNKNOWN = 6      /* 125; the command may have run, and may still be running */
+};
+
+/* Receives scrubbed output as it comes, uncapped. Return false to cancel the command. */
+typedef bool (*sbx_output_fn)(void *data, enum sbx_stream stream, const char *bytes, size_t len);
+
+/* Returns a command that runs a NULL-terminated argv, with no shell. */
+struct sbx_command *sbx_command_new_argv(const char *const *argv);
+
+/* Returns a command that runs script with /bin/sh. */
+struct sbx_command *sbx_command_new_script(const char *script);
+
+/* Sets the time after which the command gets TERM, and 2 s later KILL. It must be above zero. */
+void sbx_command_set_timeout(struct sbx_command *command, double seconds);
+
+/* Sets how many bytes of each stream the result keeps: the head and the tail, with a line between
+ * them that counts what was dropped (caps under 256 bytes have no room for that line). */
+void sbx_command_set_max_output(struct sbx_command *command, size_t bytes);
+
+/* Sets the directory in which the command starts. */
+void sbx_command_set_workdir(struct sbx_command *command, const char *path);
+
+/* Sets a variable. Its name has letters, digits and underscores, and starts with no digit. */
+void sbx_command_set_env(struct sbx_command *command, const char *name, const char *value);
+
+/* Sets the user that runs the command: a name or uid, with an optional ":group". */
+void sbx_command_set_user(struct sbx_command *command, const char *user);
+
+/* Gives the command these bytes on stdin. By default its stdin is empty. */
+void sbx_command_set_input(struct sbx_command *command, const void *bytes, size_t len);
+
+/* Streams the command's stdin from fd, which stays open and yours. */
+void sbx_command_set_input_fd(struct sbx_command *command, int fd);
+
+/* Joins stderr to stdout inside the container, which keeps the order of writes. */
+void sbx_command_set_merge(struct sbx_command *command, bool merge);
+
+/* Sends output to a callback as well as to the result. */
+void sbx_command_set_output(struct sbx_command *command, sbx_output_fn output, void *data);
+
+/* Frees the command, and wipes its environment and input. */
+void sbx_command_free(struct sbx_command *command);
+
+/* Runs a command. A non-zero exit, a timeout and a cancel are results; an error means that the
+ * command was refused or the sandbox failed. */
+int sbx_sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                     struct sbx_result **result, struct sbx_cancel *cancel,
+                     struct sbx_error **error);
+
+/* Returns the name that JSON output has for an outcome, such as "timed_out". */
+const char *sbx_outcome_name(enum sbx_outcome outcome);
+
+/* Returns how the command ended. */
+enum sbx_outcome sbx_result_outcome(const struct sbx_result *result);
+
+/* Returns the command's exit status, or the code that stands for another outcome. */
+int sbx_result_exit_code(const struct sbx_result *result);
+
+/* Returns a sentence on why the command did not simply exit; "" if it did. */
+const char *sbx_result_message(const struct sbx_result *result);
+
+/* Returns what the command wrote to stdout, scrubbed and capped, and its size in *len unless len
+ * is NULL. The bytes may hold NULs and are always followed by one. */
+const char *sbx_result_stdout(const struct sbx_result *result, size_t *len);
+
+/* As sbx_result_stdout(), for stderr. Empty when the streams were merged. */
+const char *sbx_result_stderr(const struct sbx_result *result, size_t *len);
+
+/* Returns how many bytes of a stream the cap dropped. */
+uint64_t sbx_result_dropped(const struct sbx_result *result, enum sbx_stream stream);
+
+/* Returns whether the cap dropped anything. */
+bool sbx_result_truncated(const struct sbx_result *result);
+
+/* Returns how long the call took. */
+double sbx_result_duration(const struct sbx_result *result);
+
+/* Frees the result. */
+void sbx_result_free(struct sbx_result *result);
+
+/* ---- Upload and download ---- */
+
+/* Files and trees to move in one stream. After the call it holds a result for each item. */
+struct sbx_batch;
+
+/* As a mode: that of the source; for bytes, that of the file they replace, or else 0644. */
+#define SBX_MODE_AUTO (-1)
+
+enum sbx_batch_flags {
+    SBX_BATCH_GITIGNORE = 1, /* leave out .git, and what the trees' .gitignore files name */
+    SBX_BATCH_SECRET = 2     /* upload: SBX_MODE_AUTO is 0600, and snapshots leave the files out */
+};
+
+/* Returns an empty batch. */
+struct sbx_batch *sbx_batch_new(void);
+
+/* Adds a file to upload from memory. */
+void sbx_batch_add_bytes(struct sbx_batch *batch, const char *path, const void *bytes, size_t len,
+                         int mode);
+
+/* Adds a file or tree that is at path in the sandbox and at host_path on the host. The destination
+ * names the copy itself; a tree is merged into a directory that is there. mode is for a single
+ * file. For a download, a NULL host_path fetches one file into memory. */
+void sbx_batch_add_path(struct sbx_batch *batch, const char *path, const char *host_path, int mode);
+
+/* Leaves out of trees what pattern names, written as a line of a .gitignore file. */
+void sbx_batch_add_exclude(struct sbx_batch *batch, const char *pattern);
+
+/* Copies from trees only the files that match one of the globs added. */
+void sbx_batch_add_glob(struct sbx_batch *batch, const char *pattern);
+
+/* Sets SBX_BATCH_* flags. */
+void sbx_batch_set_flags(struct sbx_batch *batch, unsigned flags);
+
+/* Sends the transfer's progress to a callback. */
+void sbx_batch_set_progress(struct sbx_batch *batch, sbx_progress_fn progress, void *data);
+
+/* Copies a batch in, making parents. Each file is replaced whole or not at all, belongs to the
+ * sandbox's user, has the current time, and never replaces a directory. One bad item does not stop
+ * the others; the call returns the first failure. */
+int sbx_sandbox_upload(struct sbx_sandbox *sandbox, struct sbx_batch *batch,
+                       struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Copies a batch out, byte for byte, by the same rules. Nothing is written outside an item's
+ * host_path, whatever the sandbox sends. */
+int sbx_sandbox_download(struct sbx_sandbox *sandbox, struct sbx_batch *batch,
+                         struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Returns the number of items. They are numbered from 0, as they were added. */
+size_t sbx_batch_count(const struct sbx_batch *batch);
+
+/* Returns an item's absolute path in the sandbox, once the batch was run. */
+const char *sbx_batch_path(const struct sbx_batch *batch, size_t index);
+
+/* Returns why an item failed, or NULL if it was copied. The error belongs to the batch. */
+const struct sbx_error *sbx_batch_error(const struct sbx_batch *batch, size_t index);
+
+/* Returns the bytes of an item that was downloaded into memory, followed by a NUL; else NULL. */
+const char *sbx_batch_bytes(const struct sbx_batch *batch, size_t index, size_t *len);
+
+/* Stores how many files and bytes of an item were copied, and how many sockets, FIFOs and devices
+ * in its tree were skipped. Any pointer may be NULL. */
+void sbx_batch_totals(const struct sbx_batch *batch, size_t index, uint64_t *files, uint64_t *bytes,
+                      uint64_t *skipped);
+
+/* Frees the batch, and wipes the bytes in it if it is secret. */
+void sbx_batch_free(struct sbx_batch *batch);
+
+/* ---- Reading and changing files ---- */
+
+/* A window of a file's lines. */
+struct sbx_page;
+
+/* Reads up to limit lines (0: no limit), starting at the 0-based line offset. Text is scrubbed and
+ * keeps its line endings, a BOM is left out, and UTF-16 is turned into UTF-8. */
+int sbx_sandbox_read(struct sbx_sandbox *sandbox, const char *path, uint64_t offset, uint64_t limit,
+                     struct sbx_page **page, struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Returns the window's bytes, followed by a NUL. For a binary file, its first bytes. */
+const char *sbx_page_content(const struct sbx_page *page, size_t *len);
+
+/* Returns the number of lines in the window. */
+uint64_t sbx_page_lines(const struct sbx_page *page);
+
+/* Returns the number of lines in the file. */
+uint64_t sbx_page_total_lines(const struct sbx_page *page);
+
+/* Returns the offset of the first line after the window, or -1 if the file ends there. */
+int64_t sbx_page_next_offset(const struct sbx_page *page);
+
+/* Returns the file's size in bytes. */
+uint64_t sbx_page_file_size(const struct sbx_page *page);
+
+/* Returns whether the file holds more after this content: further lines, or the rest of a line or
+ * of a binary file that is larger than a page. */
+bool sbx_page_truncated(const struct sbx_page *page);
+
+/* Returns whether the content stops inside a line, because that line alone fills a page. */
+bool sbx_page_line_cut(const struct sbx_page *page);
+
+/* Returns "utf-8", "utf-16le", "utf-16be", "8-bit" (text that is not UTF-8) or "binary". */
+const char *sbx_page_encoding(const struct sbx_page *page);
+
+/* Returns "lf", "crlf", "cr", "mixed" or "none". */
+const char *sbx_page_line_ending(const struct sbx_page *page);
+
+/* Returns whether the file starts with a byte order mark. */
+bool sbx_page_has_bom(const struct sbx_page *page);
+
+/* Frees the page. */
+void sbx_page_free(struct sbx_page *page);
+
+/* Writes one file, as an upload does. It follows symlinks and keeps an existing file's owner. */
+int sbx_sandbox_write(struct sbx_sandbox *sandbox, const char *path, const void *bytes, size_t len,
+                      int mode, struct sbx_cancel *cancel, struct sbx_error **error);
+
+enum sbx_edit_flags { SBX_EDIT_ALL = 1 };
+
+/* Replaces the one occurrence of old_text, or all of them, and keeps every other byte. The texts
+ * are adapted to the file's line endings and encoding. count may be NULL. */
+int sbx_sandbox_edit(struct sbx_sandbox *sandbox, const char *path, const char *old_text,
+                     size_t old_len, const char *new_text, size_t new_len, unsigned flags,
+                     size_t *count, struct sbx_cancel *cancel, struct sbx_error **error);
+
+enum sbx_delete_flags { SBX_DELETE_RECURSIVE = 1 };
+
+/* Deletes a file, a symlink (not its target), an empty directory or, with the flag, a tree. */
+int sbx_sandbox_delete(struct sbx_sandbox *sandbox, const char *path, unsigned flags,
+                       struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* ---- Listing and searching ---- */
+
+/* What glob or grep looks for. */
+struct sbx_query;
+/* Entries, sorted by the bytes of their paths and then by line. */
+struct sbx_listing;
+/* A file or, from grep, a line of one. It belongs to its listing. */
+struct sbx_entry;
+
+enum sbx_type { SBX_FILE = 0, SBX_DIRECTORY = 1, SBX_SYMLINK = 2, SBX_SPECIAL = 3 };
+
+enum sbx_query_flags {
+    SBX_QUERY_REGEX = 1,       /* grep: the pattern is an extended regular expression */
+    SBX_QUERY_IGNORE_CASE = 2, /* grep */
+    SBX_QUERY_BINARY = 4,      /* grep: search binary files too */
+    SBX_QUERY_GIT = 8          /* grep: search .git too */
+};
+
+/* Returns a query for a glob pattern, or for the text to grep for. */
+struct sbx_query *sbx_query_new(const char *pattern);
+
+/* Sets where to look. Default: the working directory. */
+void sbx_query_set_root(struct sbx_query *query, const char *path);
+
+/* Makes grep search only the files that match a glob pattern. */
+void sbx_query_set_glob(struct sbx_query *query, const char *pattern);
+
+/* Sets SBX_QUERY_* flags. */
+void sbx_query_set_flags(struct sbx_query *query, unsigned flags);
+
+/* Makes grep return this many lines before and after each match. */
+void sbx_query_set_context(struct sbx_query *query, unsigned lines);
+
+/* Sets the most matches to return, over all files. 0 leaves only the library's own limit. */
+void sbx_query_set_max_count(struct sbx_query *query, size_t count);
+
+/* Frees the query. */
+void sbx_query_free(struct sbx_query *query);
+
+enum sbx_stat_flags { SBX_STAT_FOLLOW = 1 /* describe a symlink's target */ };
+
+/* Describes one path, in a listing with one entry. */
+int sbx_sandbox_stat(struct sbx_sandbox *sandbox, const char *path, unsigned flags,
+                     struct sbx_listing **listing, struct sbx_cancel *cancel,
+                     struct sbx_error **error);
+
+/* Lists a directory (NULL: the working directory), dot names included; a file lists as itself. */
+int sbx_sandbox_ls(struct sbx_sandbox *sandbox, const char *path, struct sbx_listing **listing,
+                   struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Lists the regular files at any depth below path (NULL: the working directory), without .git. */
+int sbx_sandbox_files(struct sbx_sandbox *sandbox, const char *path, struct sbx_listing **listing,
+                      struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Lists the regular files that match a pattern. With no slash it matches base names at any depth;
+ * with one it starts at the query's root. It knows "*", "**", "?", "[a-z]", "[!x]" and "{a,b}".
+ * A name that starts with a dot matches only a dot in the pattern. */
+int sbx_sandbox_glob(struct sbx_sandbox *sandbox, const struct sbx_query *query,
+                     struct sbx_listing **listing, struct sbx_cancel *cancel,
+                     struct sbx_error **error);
+
+/* Lists the lines that hold the query's text, in a tree or in one file. */
+int sbx_sandbox_grep(struct sbx_sandbox *sandbox, const struct sbx_query *query,
+                     struct sbx_listing **listing, struct sbx_cancel *cancel,
+                     struct sbx_error **error);
+
+/* Returns the number of entries. */
+size_t sbx_listing_count(const struct sbx_listing *listing);
+
+/* Returns the entry at index, or NULL past the last. */
+const struct sbx_entry *sbx_listing_get(const struct sbx_listing *listing, size_t index);
+
+/* Returns whether entries may be missing, because a limit was reached or a path was skipped. */
+bool sbx_listing_truncated(const struct sbx_listing *listing);
+
+/* Returns whether a limit was reached, so that a narrower query would show more. */
+bool sbx_listing_limit_reached(const struct sbx_listing *listing);
+
+/* Returns the path at index among those that could not be read, and why in *code unless code is
+ * NULL; NULL past the last. */
+const char *sbx_listing_skipped(const struct sbx_listing *listing, size_t index, int *code);
+
+/* Frees the listing and its entries. */
+void sbx_listing_free(struct sbx_listing *listing);
+
+/* Returns the entry's absolute path, which need not be UTF-8. */
+const char *sbx_entry_path(const struct sbx_entry *entry);
+
+/* Returns the entry's type. */
+enum sbx_type sbx_entry_type(const struct sbx_entry *entry);
+
+/* Returns the size of a regular file in bytes; 0 for other types, and from grep. */
+uint64_t sbx_entry_size(const struct sbx_entry *entry);
+
+/* Returns the permission bits. */
+int sbx_entry_mode(const struct sbx_entry *entry);
+
+/* Returns the time of the last change to the content, in seconds since 1970. */
+int64_t sbx_entry_mtime(const struct sbx_entry *entry);
+
+/* Returns a symlink's target; NULL for other types. */
+const char *sbx_entry_target(const struct sbx_entry *entry);
+
+/* Returns the 1-based number of a line from grep; otherwise 0. */
+uint64_t sbx_entry_line(const struct sbx_entry *entry);
+
+/* Returns a line from grep, without its line ending and followed by a NUL; otherwise "". */
+const char *sbx_entry_text(const struct sbx_entry *entry, size_t *len);
+
+enum sbx_line_flags {
+    SBX_LINE_CONTEXT = 1, /* the line is beside a match, and is none itself */
+    SBX_LINE_CUT = 2      /* the line is very long, and the text is the part around the match */
+};
+
+/* Returns the SBX_LINE_* flags of a line from grep. */
+unsigned sbx_entry_line_flags(const struct sbx_entry *entry);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

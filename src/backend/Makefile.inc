@@ -1,0 +1,11 @@
+src_libcore_la_SOURCES += %D%/call.c
+src_libcore_la_SOURCES += %D%/call.h
+src_libcore_la_SOURCES += %D%/channel/channel.h
+src_libcore_la_SOURCES += %D%/copy.h
+src_libcore_la_SOURCES += %D%/direct/direct.h
+src_libcore_la_SOURCES += %D%/direct/marks.c
+src_libcore_la_SOURCES += %D%/direct/marks.h
+src_libcore_la_SOURCES += %D%/guest_file.c
+src_libcore_la_SOURCES += %D%/guest_file.h
+src_libcore_la_SOURCES += %D%/target.c
+src_libcore_la_SOURCES += %D%/target.h

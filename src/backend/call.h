@@ -1,0 +1,59 @@
+/* One operation of a backend: what sandbox/ asks for, and where the results go. */
+#pragma once
+
+#include <sandbox-cli/backend.h>
+
+#include "base/entry.h"
+#include "base/op.h"
+#include "base/search.h"
+
+/* From a consumer that has all it needs. The operation stops and returns it; it is no error. */
+#define CALL_ENOUGH 1
+
+#define EXEC_TERM_GRACE_MS 2000 /* from TERM to KILL */
+#define EXEC_SILENCE_MS 7000    /* from the deadline to the outcome "unknown" */
+
+struct exec_request {
+    const char *const *argv;
+    const char *const *env;
+    const char *user;
+    double timeout;
+    bool has_input;
+    const int *input_fd; /* if not NULL, sbx_call_read() blocks unless this is readable */
+};
+
+/* The consumer's side of the sbx_call_* functions, which check what the backend passes first. Only
+ * those that the operation uses are set. A negative return comes with an error in the op. */
+struct call_consumer {
+    int (*next_entry)(void *data, const struct sbx_entry **entry);
+    int (*read)(void *data, void *bytes, size_t size, size_t *len);
+    int (*output)(void *data, enum sbx_stream stream, const char *bytes, size_t len);
+    int (*finish)(void *data, enum sbx_outcome outcome, int exit_code, const char *reason);
+    int (*begin_file)(void *data, size_t index, int mode);
+    int (*write)(void *data, const char *bytes, size_t len);
+    int (*end_file)(void *data, size_t index, int code, const char *reason);
+    int (*add_entry)(void *data, const struct sbx_entry *entry); /* of a list, or of a search */
+    int (*fail_path)(void *data, const char *path, int code, const char *reason);
+};
+
+struct sbx_call {
+    struct op *op;
+    const char *const *paths;
+    size_t path_count;
+    unsigned flags;
+    const struct exec_request *exec;
+    const struct search *search;
+    const struct call_consumer *consumer;
+    void *data;
+
+    /* Kept by the sbx_call_* functions. */
+    bool in_file;
+    size_t file_index;
+    size_t files_ended;
+    bool finished;
+};
+
+/* Runs one of a backend's operations, and holds it to its contract: a get must end every file and
+ * an exec must finish. Returns 0, CALL_ENOUGH or an error. */
+int call_run(int (*operation)(void *self, struct sbx_call *call), void *self,
+             struct sbx_call *call);

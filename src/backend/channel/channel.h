@@ -1,0 +1,18 @@
+/* The backend that sends framed requests to the guest, over engine calls that stay open. */
+#pragma once
+
+#include "backend/target.h"
+
+struct channel_pool;
+
+/* self is a pool. Where the guest cannot run, operations go to the direct backend. */
+extern const struct sbx_backend channel_backend;
+
+/* Returns a pool that opens channels when they are needed. It borrows target, and first, which is
+ * NULL or a client that serves a channel already. If required, nothing falls back to direct. */
+struct channel_pool *channel_pool_new(const struct target *target, struct process *first,
+                                      bool required);
+/* Whether the pool has given up on the guest. */
+bool channel_pool_fell_back(struct channel_pool *pool);
+/* Follows the backend's close. */
+void channel_pool_free(struct channel_pool *pool);

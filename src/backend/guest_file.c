@@ -1,0 +1,82 @@
+#include "backend/guest_file.h"
+
+#include <string.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/tar.h"
+#include "engine/argv.h"
+#include "process/libexec.h"
+
+#define GUEST_SIZE_LIMIT ((size_t)64 << 20)
+
+/* As Go spells it. On any other machine, the guest is simply tried. */
+#if defined(__x86_64__)
+#define GUEST_ARCH "amd64"
+#elif defined(__aarch64__)
+#define GUEST_ARCH "arm64"
+#else
+#define GUEST_ARCH ""
+#endif
+
+int guest_load(const struct sbx_engine *engine, struct buf *program, struct op *op)
+{
+    AUTO_ERROR struct sbx_error *missing = NULL;
+    AUTO_FREE char *path = NULL;
+
+    if (!GUEST_ENABLED)
+        return error_set(op->error, SBX_E_UNSUPPORTED,
+                         "this libsandbox-cli was built with --disable-guest");
+    if (*GUEST_ARCH && *engine->arch && strcmp(engine->arch, GUEST_ARCH) != 0)
+        return error_set(op->error, SBX_E_UNSUPPORTED,
+                         "the guest is built for %s, and the engine runs on %s", GUEST_ARCH,
+                         engine->arch);
+    int code = libexec_find(GUEST_NAME, &path, &missing);
+    if (code != 0)
+        return error_set(op->error, code == SBX_E_NO_MEMORY ? code : SBX_E_UNSUPPORTED, "%s",
+                         sbx_error_message(missing));
+    int failure = read_file(path, program, GUEST_SIZE_LIMIT);
+    return failure ? error_system(op->error, failure, "read " GUEST_NAME) : 0;
+}
+
+void guest_add_to_tar(struct buf *tar, const struct buf *program, bool inside)
+{
+    const char *root = inside ? GUEST_DIRECTORY : "/";
+    struct tar_header header = {.type = TAR_DIRECTORY, .mode = 0755, .mtime = time(NULL)};
+
+    header.path = path_below(root, GUEST_DIRECTORY);
+    if (!inside)
+        tar_add_header(tar, &header);
+    header.path = path_below(root, GUEST_STATE_DIRECTORY);
+    header.mode = 01777;
+    tar_add_header(tar, &header);
+
+    header.path = path_below(root, GUEST_PATH);
+    header.type = TAR_FILE;
+    header.mode = 0555;
+    header.size = program->len;
+    tar_add_header(tar, &header);
+    buf_add(tar, program->data, program->len);
+    tar_add_padding(tar, program->len);
+}
+
+int guest_install(const struct target *target, struct op *op)
+{
+    /* With a read-only root, only a volume at the guest's directory can take it. */
+    bool inside =
+        json_is_true(json_at(json_root(&target->container->json), "HostConfig.ReadonlyRootfs"));
+    AUTO_BUF struct buf program = {0};
+    AUTO_BUF struct buf tar = {0};
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+
+    TRY(guest_load(target->engine, &program, op));
+    guest_add_to_tar(&tar, &program, inside);
+    tar_add_end(&tar);
+    if (tar.failed)
+        return error_no_memory(op->error);
+    argv_copy_in(&args, target->container->id, inside ? GUEST_DIRECTORY : "/");
+    struct engine_call call = {
+        .phase = "cp", .args = &args, .input = tar.data, .input_len = tar.len};
+    return engine_run(target->engine, &call, &reply, op);
+}

@@ -1,0 +1,15 @@
+/* Getting the guest program into a container. */
+#pragma once
+
+#include "backend/target.h"
+#include "base/guest_layout.h"
+
+/* Reads the guest. SBX_E_UNSUPPORTED, with the reason, if there is none that the engine can run. */
+int guest_load(const struct sbx_engine *engine, struct buf *program, struct op *op);
+
+/* Adds the guest and its state directory to a tar that will be copied into "/" or, if inside is
+ * set, into GUEST_DIRECTORY. */
+void guest_add_to_tar(struct buf *tar, const struct buf *program, bool inside);
+
+/* Copies the guest into a container that lacks it. */
+int guest_install(const struct target *target, struct op *op);

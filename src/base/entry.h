@@ -1,0 +1,27 @@
+/* One file, or one line of a file, as backends and file tools pass it around. */
+#pragma once
+
+#include <sandbox-cli.h>
+#include <sys/stat.h>
+
+struct sbx_entry {
+    const char *path;
+    const char *target; /* of a symlink */
+    const char *text;   /* of a line */
+    size_t text_len;
+    uint64_t size;
+    uint64_t line;
+    int64_t mtime;
+    enum sbx_type type;
+    int mode; /* permission bits, or SBX_MODE_AUTO */
+    unsigned line_flags;
+};
+
+static inline enum sbx_type type_from_mode(mode_t mode)
+{
+    if (S_ISREG(mode))
+        return SBX_FILE;
+    if (S_ISDIR(mode))
+        return SBX_DIRECTORY;
+    return S_ISLNK(mode) ? SBX_SYMLINK : SBX_SPECIAL;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stddef.h>
+
+/* Checks text against the grammar of RFC 8259, and counts its keys and values. Returns the codes of
+ * json_parse(). */
+int json_check(const char *text, size_t len, size_t *count);

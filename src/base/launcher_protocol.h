@@ -1,0 +1,25 @@
+/* What the library and its launcher agree on.
+ *
+ *   sandbox-cli-launcher run-1 ARGV...       runs ARGV in a process group of its own
+ *   sandbox-cli-launcher terminal-1 ARGV...  runs ARGV in the caller's process group
+ *   sandbox-cli-launcher guard-1 N LIST... REMOVE...
+ *
+ * Descriptor 3 is a socket. Each mode writes one struct launcher_report to it. A byte from the
+ * library kills the program at once; end of file means that the library's process is gone.
+ *
+ * A guard goes into the background and waits. A byte dismisses it. On end of file it runs the N
+ * words of LIST, and then REMOVE with the ids that LIST printed. */
+#pragma once
+
+#include <stdint.h>
+
+#define LAUNCHER_NAME "sandbox-cli-launcher"
+#define LAUNCHER_RUN "run-1"
+#define LAUNCHER_TERMINAL "terminal-1"
+#define LAUNCHER_GUARD "guard-1"
+#define LAUNCHER_CONTROL_FD 3
+
+struct launcher_report {
+    int32_t start_errno; /* not 0 if the program could not be started */
+    int32_t wait_status;
+};

@@ -1,0 +1,13 @@
+src_libcore_la_SOURCES += %D%/argv.c
+src_libcore_la_SOURCES += %D%/argv.h
+src_libcore_la_SOURCES += %D%/call.c
+src_libcore_la_SOURCES += %D%/container.c
+src_libcore_la_SOURCES += %D%/container.h
+src_libcore_la_SOURCES += %D%/detect.c
+src_libcore_la_SOURCES += %D%/diagnose.c
+src_libcore_la_SOURCES += %D%/diagnose.h
+src_libcore_la_SOURCES += %D%/dialect.c
+src_libcore_la_SOURCES += %D%/dialect.h
+src_libcore_la_SOURCES += %D%/engine.c
+src_libcore_la_SOURCES += %D%/engine.h
+src_libcore_la_SOURCES += %D%/labels.h

@@ -1,0 +1,16 @@
+/* Arguments for engine calls that several rooms make. They start at the verb, and run nothing. */
+#pragma once
+
+#include "base/strv.h"
+#include "engine/dialect.h"
+
+/* `exec` with stdin open; the program's own words follow. user may be NULL. */
+void argv_exec(struct strv *args, const char *id, const char *user);
+/* `cp` of a tar on stdin into a directory of the container. */
+void argv_copy_in(struct strv *args, const char *id, const char *directory);
+/* `container inspect`; names or ids follow. */
+void argv_inspect(struct strv *args);
+/* `ps` for the full ids of all containers with label ("KEY=VALUE", with no comma or quote). */
+void argv_list_ids(struct strv *args, const char *label);
+/* `rm` at once, with anonymous volumes; ids follow. */
+void argv_remove(struct strv *args, const struct dialect *dialect);

@@ -1,0 +1,149 @@
+/* Finding an engine that works, and which dialect it speaks. */
+#include <string.h>
+
+#include "base/json.h"
+#include "base/launcher_protocol.h"
+#include "engine/diagnose.h"
+#include "engine/engine.h"
+#include "process/libexec.h"
+
+static void forget_findings(struct sbx_engine *probe)
+{
+    strv_free(&probe->prefix);
+    free(probe->launcher);
+    free(probe->version);
+    free(probe->arch);
+}
+
+/* The answer decides, not the command's name: `docker` may be a script that runs podman. */
+static int read_version(struct sbx_engine *probe, const struct buf *text, struct op *op)
+{
+    AUTO_JSON struct json json = {0};
+
+    TRY(engine_parse(probe, "version", text, &json, op));
+    struct json_value client = json_get(json_root(&json), "Client");
+    struct json_value server = json_get(json_root(&json), "Server");
+    bool is_podman = json_type(json_get(client, "OsArch")) == JSON_STRING;
+    bool has_server = json_type(server) == JSON_OBJECT;
+    struct json_value runner = is_podman && !has_server ? client : server;
+
+    if (json_type(json_get(runner, "Version")) != JSON_STRING)
+        return error_set(op->error, SBX_E_ENGINE_UNAVAILABLE,
+                         "`%s version` names no server that runs containers",
+                         probe->prefix.items[0]);
+    if (json_equals(json_get(runner, "Os"), "windows"))
+        return error_set(op->error, SBX_E_ENGINE_UNAVAILABLE,
+                         "the engine runs Windows containers. Switch it to Linux containers.");
+    probe->dialect = is_podman ? &dialect_podman : &dialect_docker;
+    probe->remote_podman = is_podman && has_server;
+    probe->version = json_strdup(json_get(runner, "Version"));
+    probe->arch = json_strdup(json_get(runner, is_podman ? "OsArch" : "Arch"));
+    if (!probe->version || !probe->arch)
+        return error_no_memory(op->error);
+    const char *slash = strchr(probe->arch, '/');
+    if (slash)
+        memmove(probe->arch, slash + 1, strlen(slash));
+    return 0;
+}
+
+static void adopt(struct sbx_engine *engine, struct sbx_engine *probe)
+{
+    pthread_mutex_lock(&engine->lock);
+    if (!atomic_load(&engine->connected)) {
+        engine->dialect = probe->dialect;
+        engine->remote_podman = probe->remote_podman;
+        engine->prefix = probe->prefix;
+        probe->prefix = (struct strv){0};
+        engine->launcher = TAKE(probe->launcher);
+        engine->version = TAKE(probe->version);
+        engine->arch = TAKE(probe->arch);
+        atomic_store(&engine->connected, true);
+    }
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* Works on a stand-in, so that threads that connect at once need not wait under a lock, where they
+ * could not be cancelled. */
+static int try_command(struct sbx_engine *engine, const char *const *command, struct op *op)
+{
+    CLEANUP(forget_findings)
+    struct sbx_engine probe = {
+        .timeout_ms = engine->timeout_ms, .log = engine->log, .log_data = engine->log_data};
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+
+    strv_add_all(&probe.prefix, command);
+    if (probe.prefix.failed)
+        return error_no_memory(op->error);
+    TRY(libexec_find(LAUNCHER_NAME, &probe.launcher, op->error));
+    STRV_ADD(&args, "version", "--format", "{{json .}}");
+    TRY(engine_try(&probe, &(struct engine_call){.phase = "version", .args = &args}, &reply, op));
+    if (reply.wait_status != 0)
+        return engine_unavailable(&probe, &reply, op);
+    TRY(read_version(&probe, &reply.out, op));
+    adopt(engine, &probe);
+    return 0;
+}
+
+static bool is_the_engines_fault(int code)
+{
+    return code == SBX_E_ENGINE_UNAVAILABLE || code == SBX_E_ENGINE_TIMEOUT ||
+           code == SBX_E_ENGINE_FAILED || code == SBX_E_ENGINE_NOT_FOUND;
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && *value;
+}
+
+static int search(struct sbx_engine *engine, struct op *op)
+{
+    /* Whoever names a host means that host: another engine would run the job in another place. */
+    bool wants_docker = is_set("DOCKER_HOST") || is_set("DOCKER_CONTEXT");
+    bool wants_podman = is_set("CONTAINER_HOST") || is_set("CONTAINER_CONNECTION");
+    bool podman_first = wants_podman && !wants_docker;
+    const char *names[] = {podman_first ? "podman" : "docker", podman_first ? "docker" : "podman"};
+    AUTO_ERROR struct sbx_error *first = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!program_exists(names[i]))
+            continue;
+        int code = try_command(engine, (const char *const[]){names[i], NULL}, op);
+        if (code == 0 && first)
+            engine_log(engine, op, SBX_LOG_INFO, "using %s, because %s", names[i],
+                       sbx_error_message(first));
+        if (!is_the_engines_fault(code) || (wants_docker != wants_podman))
+            return code;
+        if (first) {
+            error_prefix(op->error, "%s\nAlso, ", sbx_error_message(first));
+            return code;
+        }
+        error_move(&first, op->error);
+    }
+    if (first)
+        return error_copy(op->error, first);
+    return error_set(op->error, SBX_E_ENGINE_NOT_FOUND,
+                     "neither docker nor podman is on PATH. Install one (for example `apt install "
+                     "podman`), or name its command with --engine or SANDBOX_CLI_ENGINE.");
+}
+
+int engine_connect(struct sbx_engine *engine, struct op *op)
+{
+    for (size_t i = 0; i < COUNT_OF(engine->refused); i++)
+        if (engine->refused[i])
+            return error_copy(op->error, engine->refused[i]);
+    if (atomic_load(&engine->connected))
+        return 0;
+    if (engine->command.failed)
+        return error_no_memory(op->error);
+    if (engine->command.count == 0)
+        return search(engine, op);
+    if (!program_exists(engine->command.items[0]))
+        return error_set(op->error, SBX_E_ENGINE_NOT_FOUND,
+                         "the engine command \"%s\" was not found. Install it, or name another "
+                         "with --engine or SANDBOX_CLI_ENGINE.",
+                         engine->command.items[0]);
+    return try_command(engine, strv_items(&engine->command), op);
+}

@@ -1,0 +1,21 @@
+#include "engine/dialect.h"
+
+#include <stddef.h>
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+const struct dialect dialect_docker = {
+    .name = "docker",
+    .start_hint = "Start the Docker daemon, or check DOCKER_HOST and `docker context ls`.",
+};
+
+const struct dialect dialect_podman = {
+    .name = "podman",
+    /* Podman 5 warns of cgroup v1 on every call, on the stream that carries the command's stderr.
+     */
+    .global_flags = WORDS("--log-level=error"),
+    /* Otherwise `rm --force` waits 10 s for a process that ignores TERM. */
+    .remove_flags = WORDS("--time=0"),
+    .start_hint = "Check `podman info`; for a remote podman, start its service or check "
+                  "CONTAINER_HOST.",
+};

@@ -1,0 +1,99 @@
+/* The docker or podman command, and calls to it. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "engine/dialect.h"
+#include "process/process.h"
+
+enum backend_choice { BACKEND_AUTO, BACKEND_CHANNEL, BACKEND_DIRECT };
+
+enum engine_setting {
+    SETTING_COMMAND,
+    SETTING_BACKEND,
+    SETTING_TIMEOUT,
+    SETTING_PULL_TIMEOUT,
+    SETTING_COUNT
+};
+
+struct sbx_engine {
+    atomic_uint refs;
+    pthread_mutex_t lock;                     /* secrets, and the step to connected */
+    struct sbx_error *refused[SETTING_COUNT]; /* what was wrong with a setting */
+    struct secrets *secrets;
+
+    struct strv command; /* empty: look for one */
+    enum backend_choice backend;
+    int64_t timeout_ms;
+    int64_t pull_timeout_ms;
+    sbx_log_fn log;
+    void *log_data;
+    sbx_progress_fn progress;
+    void *progress_data;
+
+    /* Fixed once connected is set. */
+    atomic_bool connected;
+    const struct dialect *dialect;
+    struct strv prefix; /* the command that was found */
+    char *launcher;
+    char *version;
+    char *arch; /* of the machine that runs containers, as Go spells it; may be "" */
+    bool remote_podman;
+};
+
+struct sbx_engine *engine_ref(struct sbx_engine *engine);
+struct secrets *engine_secrets(struct sbx_engine *engine);
+
+/* Begins op for a public call, and connects. Call op_end() whatever this returns. */
+int engine_enter(struct sbx_engine *engine, struct op *op, struct sbx_cancel *cancel,
+                 struct sbx_error **error);
+int engine_connect(struct sbx_engine *engine, struct op *op);
+
+void engine_log(const struct sbx_engine *engine, const struct op *op, enum sbx_log_level level,
+                const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* ---- Calls. args start at the verb. ---- */
+
+/* The most of stderr that is kept: its end, where the cause is. */
+#define ENGINE_TEXT_LIMIT 4096
+
+struct engine_call {
+    const char *phase; /* for errors: "create", "pull" */
+    const struct strv *args;
+    const void *input;
+    size_t input_len;
+    int64_t timeout_ms; /* 0: the engine's */
+    bool finish_first;  /* let the call end before a cancel is noticed, by the next step */
+    bool show_progress; /* send each line of output to the engine's progress callback */
+};
+
+struct engine_reply {
+    int wait_status; /* 0 for success */
+    struct buf out;
+    struct buf err;
+};
+
+void engine_reply_free(struct engine_reply *reply);
+#define AUTO_REPLY CLEANUP(engine_reply_free)
+
+/* Returns 0 if the client ended in time, whatever its status. */
+int engine_try(struct sbx_engine *engine, const struct engine_call *call,
+               struct engine_reply *reply, struct op *op);
+/* As engine_try(), but a status other than 0 is diagnosed and is an error. */
+int engine_run(struct sbx_engine *engine, const struct engine_call *call,
+               struct engine_reply *reply, struct op *op);
+
+/* Starts a call that the caller drives with process_next(). */
+int engine_start(struct sbx_engine *engine, const struct strv *args, struct process **process,
+                 struct op *op);
+/* Starts a call on the caller's terminal: fds are its stdin, stdout and stderr. */
+int engine_start_on_terminal(struct sbx_engine *engine, const struct strv *args, const int *fds,
+                             struct process **process, struct op *op);
+/* Starts a guard that, if this process dies, removes the containers with label ("KEY=VALUE"). */
+int engine_guard(struct sbx_engine *engine, const char *label, int *guard, struct op *op);
+
+/* Adds to the engine's own words, keeping the last ENGINE_TEXT_LIMIT bytes or so. */
+void engine_text_add(struct buf *text, const char *data, size_t len, const struct op *op);
+/* Puts those words into the empty buffer out, scrubbed, bounded and fit to print. */
+void engine_text_show(const struct buf *text, struct buf *out, const struct op *op);

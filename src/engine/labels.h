@@ -1,0 +1,11 @@
+/* The labels on our containers. They are a stored format: see doc/formats.md. */
+#pragma once
+
+#define LABEL_CREATED_BY "created-by"
+#define LABEL_CREATED_BY_VALUE "libsandbox-cli"
+#define LABEL_PREFIX "libsandbox-cli."
+#define LABEL_FORMAT LABEL_PREFIX "format"           /* "1" */
+#define LABEL_FINGERPRINT LABEL_PREFIX "fingerprint" /* "1:" and a SHA-256 in hex */
+#define LABEL_INSTANCE LABEL_PREFIX "instance"       /* random, and new for each create */
+#define LABEL_LIFETIME LABEL_PREFIX "lifetime"       /* seconds; "0" for no limit */
+#define LABEL_INIT LABEL_PREFIX "init"               /* what PID 1 is: "guest" or "sh" */

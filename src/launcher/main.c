@@ -1,0 +1,45 @@
+/* Runs engine commands through libpipeline, in a process of its own.
+ *
+ * libpipeline cannot share a process with other code: it replaces the SIGCHLD handler, reaps every
+ * child, is not thread-safe and exits when a system call fails. */
+#include <bsd/unistd.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/launcher_protocol.h"
+#include "launcher/launcher.h"
+
+pipeline *pipeline_from_argv(char **argv, int count)
+{
+    pipecmd *command = pipecmd_new(argv[0]);
+
+    for (int i = 1; i < count; i++)
+        pipecmd_arg(command, argv[i]);
+    return pipeline_new_commands(command, NULL);
+}
+
+void drop_standard_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        close(fd);
+        open("/dev/null", O_RDWR);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc >= 3 && fcntl(LAUNCHER_CONTROL_FD, F_SETFD, FD_CLOEXEC) == 0) {
+        /* The host's descriptors that lack close-on-exec must not live on in an engine client. */
+        closefrom(LAUNCHER_CONTROL_FD + 1);
+        if (strcmp(argv[1], LAUNCHER_RUN) == 0)
+            return run_program(argv + 2, argc - 2, 1);
+        if (strcmp(argv[1], LAUNCHER_TERMINAL) == 0)
+            return run_program(argv + 2, argc - 2, 0);
+        if (strcmp(argv[1], LAUNCHER_GUARD) == 0)
+            return run_guard(argv + 2, argc - 2);
+    }
+    fputs(LAUNCHER_NAME " is run by libsandbox-cli, and must be of the same release.\n", stderr);
+    return 2;
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/error.h"
+
+/* Stores the path of one of the library's own programs. They are looked for in
+ * $SANDBOX_CLI_LIBEXEC if that is set; otherwise near the file that holds this code (a build tree,
+ * a moved prefix, a Python package), and then where `make install` puts them. */
+int libexec_find(const char *name, char **path, struct sbx_error **error);
+
+/* Whether a command word names a program, by its path or on PATH. */
+bool program_exists(const char *word);

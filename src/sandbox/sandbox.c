@@ -1,0 +1,250 @@
+/* The handle: its settings, the calls in flight on it, and its end. */
+#include "sandbox/sandbox.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "backend/channel/channel.h"
+#include "base/guest_layout.h"
+#include "base/path.h"
+#include "engine/labels.h"
+#include "sandbox/command.h"
+
+#define DEFAULT_TIMEOUT 150
+#define DEFAULT_MAX_OUTPUT 65536
+
+int sandbox_new(const char *workdir, struct sbx_sandbox **made, struct sbx_error **error)
+{
+    AUTO_FREE struct sbx_sandbox *sandbox = calloc(1, sizeof(*sandbox));
+    AUTO_FREE char *clean = NULL;
+
+    if (!sandbox)
+        return error_no_memory(error);
+    TRY(path_resolve("/", workdir, &clean, error));
+    sandbox->closing = sbx_cancel_new();
+    if (!sandbox->closing)
+        return error_system(error, errno, "open a sandbox");
+    sandbox->workdir = TAKE(clean);
+    sandbox->timeout = DEFAULT_TIMEOUT;
+    sandbox->max_output = DEFAULT_MAX_OUTPUT;
+    pthread_mutex_init(&sandbox->lock, NULL);
+    pthread_mutex_init(&sandbox->edit_lock, NULL);
+    pthread_cond_init(&sandbox->changed, NULL);
+    *made = TAKE(sandbox);
+    return 0;
+}
+
+int sbx_sandbox_from_backend(const struct sbx_backend *backend, void *self, const char *workdir,
+                             struct sbx_sandbox **sandbox, struct sbx_error **error)
+{
+    struct sbx_backend table = {0};
+
+    if (!backend || !sandbox)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the backend or the sandbox is NULL");
+    *sandbox = NULL;
+    memcpy(&table, backend, backend->size < sizeof(table) ? backend->size : sizeof(table));
+    if (!table.name || !table.exec || !table.put || !table.get || !table.list || !table.remove)
+        return error_set(error, SBX_E_INVALID_ARGUMENT,
+                         "a backend needs its size, a name, exec, put, get, list and remove");
+    TRY(sandbox_new(workdir, sandbox, error));
+    (*sandbox)->backend = table;
+    (*sandbox)->self = self;
+    return 0;
+}
+
+int sandbox_enter(struct sbx_sandbox *sandbox, struct op *op, struct sbx_cancel *cancel,
+                  struct sbx_error **error)
+{
+    if (!sandbox)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the sandbox is NULL");
+    pthread_mutex_lock(&sandbox->lock);
+    bool is_open = sandbox->state == SANDBOX_OPEN;
+    if (is_open) {
+        sandbox->calls++;
+        op_begin(op, secrets_ref(sandbox->secrets), cancel, error);
+        op->closing = sandbox->closing;
+    }
+    pthread_mutex_unlock(&sandbox->lock);
+    return is_open ? 0 : error_set(error, SBX_E_SANDBOX_GONE, "the sandbox was closed");
+}
+
+int sandbox_leave(struct sbx_sandbox *sandbox, struct op *op, int code)
+{
+    code = op_end(op, code);
+    pthread_mutex_lock(&sandbox->lock);
+    if (--sandbox->calls == 0)
+        pthread_cond_broadcast(&sandbox->changed);
+    pthread_mutex_unlock(&sandbox->lock);
+    return code;
+}
+
+int sandbox_resolve(const struct sbx_sandbox *sandbox, const char *path, char **clean,
+                    struct op *op)
+{
+    return path_resolve(sandbox->workdir, path, clean, op->error);
+}
+
+const char *sandbox_state_directory(const struct sbx_sandbox *sandbox)
+{
+    const char *init =
+        sandbox->container ? sbx_container_label(sandbox->container, LABEL_INIT) : NULL;
+
+    return init && strcmp(init, "guest") == 0 ? GUEST_STATE_DIRECTORY : FALLBACK_STATE_DIRECTORY;
+}
+
+const struct sbx_container *sbx_sandbox_container(const struct sbx_sandbox *sandbox)
+{
+    return sandbox->container;
+}
+
+const char *sbx_sandbox_workdir(const struct sbx_sandbox *sandbox)
+{
+    return sandbox->workdir;
+}
+
+int sbx_sandbox_set_workdir(struct sbx_sandbox *sandbox, const char *path, struct sbx_error **error)
+{
+    struct op op;
+    char *clean = NULL;
+
+    TRY(sandbox_enter(sandbox, &op, NULL, error));
+    int code = sandbox_resolve(sandbox, path, &clean, &op);
+    if (code == 0) {
+        free(sandbox->workdir);
+        sandbox->workdir = clean;
+    }
+    return sandbox_leave(sandbox, &op, code);
+}
+
+/* Enters, and takes the lock that guards the settings. */
+static int begin_setting(struct sbx_sandbox *sandbox, struct op *op, struct sbx_error **error)
+{
+    TRY(sandbox_enter(sandbox, op, NULL, error));
+    pthread_mutex_lock(&sandbox->lock);
+    return 0;
+}
+
+static int end_setting(struct sbx_sandbox *sandbox, struct op *op, int code)
+{
+    pthread_mutex_unlock(&sandbox->lock);
+    return sandbox_leave(sandbox, op, code);
+}
+
+int sbx_sandbox_set_timeout(struct sbx_sandbox *sandbox, double seconds, struct sbx_error **error)
+{
+    struct op op;
+
+    TRY(check_timeout(seconds, error));
+    TRY(begin_setting(sandbox, &op, error));
+    sandbox->timeout = seconds;
+    return end_setting(sandbox, &op, 0);
+}
+
+int sbx_sandbox_set_max_output(struct sbx_sandbox *sandbox, size_t bytes, struct sbx_error **error)
+{
+    struct op op;
+
+    TRY(check_max_output(bytes, error));
+    TRY(begin_setting(sandbox, &op, error));
+    sandbox->max_output = bytes;
+    return end_setting(sandbox, &op, 0);
+}
+
+int sbx_sandbox_set_env(struct sbx_sandbox *sandbox, const char *name, const char *value,
+                        struct sbx_error **error)
+{
+    struct op op;
+
+    TRY(begin_setting(sandbox, &op, error));
+    return end_setting(sandbox, &op, set_variable(&sandbox->env, name, value, op.error));
+}
+
+int sbx_sandbox_add_secret(struct sbx_sandbox *sandbox, const char *value, struct sbx_error **error)
+{
+    struct op op;
+
+    TRY(begin_setting(sandbox, &op, error));
+    return end_setting(sandbox, &op, secrets_add(&sandbox->secrets, value, op.error));
+}
+
+static struct secrets *current_secrets(struct sbx_sandbox *sandbox)
+{
+    pthread_mutex_lock(&sandbox->lock);
+    struct secrets *secrets = secrets_ref(sandbox->secrets);
+    pthread_mutex_unlock(&sandbox->lock);
+    return secrets;
+}
+
+int sbx_sandbox_scrub(struct sbx_sandbox *sandbox, const void *text, size_t len, char **scrubbed,
+                      size_t *scrubbed_len, struct sbx_error **error)
+{
+    struct buf out = {0};
+
+    if (!sandbox || !scrubbed || (!text && len > 0))
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the sandbox or the text is NULL");
+    struct secrets *secrets = current_secrets(sandbox);
+    secrets_scrub(secrets, text, len, &out);
+    secrets_unref(secrets);
+    if (scrubbed_len)
+        *scrubbed_len = out.len;
+    *scrubbed = buf_take(&out);
+    return *scrubbed ? 0 : error_no_memory(error);
+}
+
+/* Returns whether this thread is the one to close; any other waits until that one has. */
+static bool begin_closing(struct sbx_sandbox *sandbox)
+{
+    pthread_mutex_lock(&sandbox->lock);
+    bool is_first = sandbox->state == SANDBOX_OPEN;
+    if (is_first)
+        sandbox->state = SANDBOX_CLOSING;
+    sbx_cancel_fire(sandbox->closing);
+    while (is_first ? sandbox->calls > 0 : sandbox->state != SANDBOX_CLOSED)
+        pthread_cond_wait(&sandbox->changed, &sandbox->lock);
+    pthread_mutex_unlock(&sandbox->lock);
+    return is_first;
+}
+
+int sbx_sandbox_close(struct sbx_sandbox *sandbox, struct sbx_error **error)
+{
+    struct op op;
+    int code = 0;
+
+    if (!sandbox || !begin_closing(sandbox))
+        return 0;
+    op_begin(&op, current_secrets(sandbox), NULL, error);
+    if (sandbox->backend.close)
+        sandbox->backend.close(sandbox->self);
+    if (sandbox->lease.held)
+        code = provision_release(sandbox->target.engine, sandbox->container, &sandbox->lease, &op);
+    code = op_end(&op, code);
+
+    pthread_mutex_lock(&sandbox->lock);
+    sandbox->state = SANDBOX_CLOSED;
+    pthread_cond_broadcast(&sandbox->changed);
+    pthread_mutex_unlock(&sandbox->lock);
+    return code;
+}
+
+void sbx_sandbox_free(struct sbx_sandbox *sandbox)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+
+    if (!sandbox)
+        return;
+    if (sbx_sandbox_close(sandbox, &error) != 0)
+        engine_log(sandbox->target.engine, &(struct op){0}, SBX_LOG_WARNING,
+                   "could not remove \"%s\": %s", sandbox->container->name,
+                   sbx_error_message(error));
+    channel_pool_free(sandbox->channels);
+    sbx_container_free(sandbox->container);
+    sbx_engine_free(sandbox->target.engine);
+    sbx_cancel_free(sandbox->closing);
+    secrets_unref(sandbox->secrets);
+    strv_free(&sandbox->env);
+    pthread_cond_destroy(&sandbox->changed);
+    pthread_mutex_destroy(&sandbox->edit_lock);
+    pthread_mutex_destroy(&sandbox->lock);
+    free(sandbox->workdir);
+    free(sandbox);
+}
