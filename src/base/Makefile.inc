@@ -28,3 +28,6 @@ src_libcore_la_SOURCES += %D%/strv.h
 src_libcore_la_SOURCES += %D%/tar.h
 src_libcore_la_SOURCES += %D%/utf8.c
 src_libcore_la_SOURCES += %D%/utf8.h
+src_libcore_la_SOURCES += %D%/chars.c
+src_libcore_la_SOURCES += %D%/chars.h
+src_libcore_la_SOURCES += %D%/glob.c
