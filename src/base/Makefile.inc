@@ -31,3 +31,6 @@ src_libcore_la_SOURCES += %D%/utf8.h
 src_libcore_la_SOURCES += %D%/chars.c
 src_libcore_la_SOURCES += %D%/chars.h
 src_libcore_la_SOURCES += %D%/glob.c
+src_libcore_la_SOURCES += %D%/tar_block.h
+src_libcore_la_SOURCES += %D%/tar_read.c
+src_libcore_la_SOURCES += %D%/tar_write.c

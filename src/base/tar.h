@@ -1,4 +1,5 @@
-/* Streaming tar. Writes ustar and pax; reads those, GNU long names and base-256 numbers. */
+/* Streaming tar. Writes GNU headers, with long names and base-256 numbers; reads those, ustar and
+ * pax. */
 #pragma once
 
 #include <stdint.h>

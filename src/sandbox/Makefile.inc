@@ -1,1 +1,2 @@
 src_libcore_la_SOURCES += %D%/sandbox.h
+src_libcore_la_SOURCES += %D%/transfer.h
