@@ -1,4 +1,23 @@
-/* What tests share. A helper that cannot do its job fails the test. */
+/* What tests share. A helper that cannot do its job fails the test.
+ *
+ * tests/run.sh says what is under test through the environment, and so can you:
+ *
+ *   SBX_TEST_ENGINE=podman SBX_TEST_BACKEND=direct SBX_TEST_IMAGE=localhost/busybox \
+ *       tests/engine-tests -j1 --filter 'exec/a*'
+ *
+ *   SBX_TEST_ENGINE         the engine's command words. Unset: tests that need one are skipped.
+ *   SBX_TEST_BACKEND        channel, direct or fake. Unset: the library chooses, which is channel.
+ *   SBX_TEST_IMAGE          the image under test. Unset: the busybox one.
+ *   SBX_TEST_IMAGE_BUSYBOX  an image with busybox alone
+ *   SBX_TEST_IMAGE_DEBIAN   an image with GNU tools, python3, git and procps
+ *   SBX_TEST_IMAGE_EMPTY    an image with no shell and no tools
+ *   SBX_TEST_SHARED         a running container, made by `sandbox-cli create`, for test_sandbox().
+ *                           Unset: each test creates its own.
+ *   SBX_TEST_RUN            a word that is in the names and labels of this run's containers
+ *   SBX_TEST_REQUIRE        if set, a missing engine or image fails the test
+ *
+ * A test that does not apply to this engine or backend calls cr_skip_test(). CI fails unless it
+ * passes on another. */
 #pragma once
 
 #include <criterion/criterion.h>
@@ -47,15 +66,17 @@ struct host_run {
 };
 
 /* Runs a script with the host's sh in test_directory(). There, $ENGINE is the engine's command
- * words and $SANDBOX_CLI the command that was built. */
+ * words, $SANDBOX_CLI the command that was built and $LABEL is test_label(); SANDBOX_CLI_ENGINE,
+ * SANDBOX_CLI_BACKEND and SANDBOX_CLI_IMAGE name what is under test. */
 struct host_run test_host(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* ---- Engines. With none, these skip the test. ---- */
 
-/* Returns the engine under test, set to the backend under test. */
+/* Returns the engine under test, set to the backend under test: the same one on each call. */
 struct sbx_engine *test_engine(void);
 /* Returns an engine that runs body, a piece of sh, in place of the real client. There, "$@" are
- * the arguments, $verb is the first that is no flag, and `real "$@"` runs the real client. */
+ * the arguments, $verb is the first that is no flag, and `real "$@"` runs the real client. It
+ * starts in test_directory(). A body without the word "real" needs no engine. */
 struct sbx_engine *test_scripted_engine(const char *body);
 /* Returns the messages that those engines logged, warnings and info, one to a line. */
 const char *test_log(void);
@@ -66,7 +87,7 @@ bool test_is_rootless(void);
 
 /* Returns the image under test, or with a kind ("busybox", "debian", "empty") that one. */
 const char *test_image(const char *kind);
-/* Returns a new container name. */
+/* Returns a new container name. What has it is removed when the test ends. */
 const char *test_name(void);
 /* Returns "KEY=VALUE", a label of this test alone. What carries it is removed when it ends. */
 const char *test_label(void);
