@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/entry.h"
-#include "base/error.h"
+#include "base/secrets.h"
+
+#define SEARCH_PATTERN_LIMIT 8192         /* bytes */
+#define SEARCH_CONTEXT_LIMIT 1000         /* lines */
+#define SEARCH_LINE_LIMIT ((size_t)16384) /* bytes of a line's text; a longer one is cut */
 
 struct search {
     const char *pattern;
@@ -20,6 +24,10 @@ struct searcher;
 
 int searcher_new(const struct search *search, search_line_fn found, void *data,
                  struct searcher **searcher, struct sbx_error **error);
+/* Makes it search the scrubbed text. secrets must outlive it. */
+void searcher_hide(struct searcher *searcher, const struct secrets *secrets);
+/* As regex_required_text(). */
+const char *searcher_required_text(const struct searcher *searcher, bool *any_case);
 /* For each file: begin, feed it in pieces of any size, end. Results do not depend on the pieces.
  * Feed and end may also return SBX_E_NO_MEMORY. */
 void searcher_begin(struct searcher *searcher);
