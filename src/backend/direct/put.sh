@@ -1,0 +1,107 @@
+# shellcheck shell=dash
+# Request: the directory that the archive mirrors, the deepest path that holds all of its entries,
+# and the container's working directory. The archive follows the start mark, and holds:
+#
+#   N.set/, N.keep/  layer N, from 0: entries that have a mode, and files that keep the old one
+#   modes            lines of "MODE FIELD" for directories that lack u+rwx, the deepest first
+#   whole.LENGTH     the last entry, named for the length of the archive
+#
+# Nothing outside the staging directory changes until all of it has come.
+# shellcheck disable=SC2034,SC2154 # variables are shared with script.sh and put_merge.sh
+
+stage_in() {
+    [ -d "$1/" ] && mkdir -m 700 "$1/.sbx-$SBX_TOKEN" || return
+    # The put may replace a symlink that leads here.
+    cd -P "$1/.sbx-$SBX_TOKEN" || exit
+    stage=$PWD
+}
+
+# Near the destination, a rename is likely to reach it. If no place will do, the complaint is
+# that of the nearest.
+make_stage() {
+    local directory="$1"
+    while :; do
+        stage_in "$directory" 2>/dev/null && return
+        [ -n "$directory" ] || break
+        directory=${directory%/*}
+    done
+    for directory in /tmp "$2" /dev/shm; do
+        stage_in "$directory" 2>/dev/null && return
+    done
+    directory=$1
+    while [ ! -d "$directory/" ]; do
+        directory=${directory%/*}
+    done
+    mark unpacking
+    stage_in "$directory" 2>&1
+}
+
+clean_up() {
+    cd / && rm -rf "$stage"
+    stage=
+}
+
+# dd counts the bytes, as tar does not notice the loss of whole entries.
+unpack() {
+    local report
+    mark unpacking
+    report=$({ dd bs=65536 2>&4 | TAR_OPTIONS='' tar -xpmof - >&3 2>&3; } 4>&1) || return
+    set +f
+    set -- whole.*
+    set -f
+    [ -f "$1" ] || return
+    case $report in *out?"${1#whole.} bytes"*) ;; *bytes*) return 1 ;; esac
+    owner=$(stat -c %u:%g "$1") || return
+    mark unpacked
+}
+
+modes_of_new_directories() {
+    local mode field
+    while read -r mode field; do
+        unescape "$field"
+        exists "$text" || printf '%s %s\n' "$mode" "$field"
+    done <modes
+}
+
+set_modes() {
+    local mode field
+    printf '%s\n' "$1" | while read -r mode field; do
+        unescape "$field"
+        mark progress
+        ! is_real_directory "$text" || attempt "$text" chmod "$mode" "$text"
+    done
+}
+
+merge_layers() {
+    local layer=0 late=
+    [ -d "$1" ] || attempt "$1" mkdir -p "$1" || return
+    [ ! -f modes ] || late=$(modes_of_new_directories) || exit
+    find_mount .
+    stage_mount=${mount:-unknown}
+    while [ -d $layer.set ] || [ -d $layer.keep ]; do
+        for kind in set keep; do
+            [ ! -d $layer.$kind ] || merge $layer.$kind "${1%/}"
+        done
+        layer=$((layer + 1))
+    done
+    [ -z "$late" ] || set_modes "$late"
+}
+
+# The staging directory must go even if nobody reads the output any more.
+trap '' PIPE
+trap '[ -z "$stage" ] || clean_up' EXIT
+stage=
+umask 022
+begin cat chmod cp dd mkdir mv readlink rm stat tar xargs
+# shellcheck disable=SC2086
+set -- $request
+unescape "$1"
+anchor=$text
+unescape "$2"
+common=${text%/}
+unescape "$3"
+if make_stage "$common" "$text"; then
+    unpack && merge_layers "$anchor"
+    clean_up
+fi
+mark end

@@ -1,0 +1,37 @@
+#include "backend/put_stream.h"
+
+#include "base/path.h"
+#include "base/tar.h"
+
+#define PIECE ((size_t)256 << 10)
+
+int put_stream_add_bytes(struct put_stream *stream, struct buf *out)
+{
+    const struct sbx_entry *file = stream->file;
+    struct sbx_error **error = stream->call->op->error;
+    uint64_t left = file->size - stream->done;
+    /* One byte more than is left shows a file that is longer than its header says. */
+    size_t size = left < PIECE ? (size_t)left + 1 : PIECE;
+    char *room = buf_reserve(out, size);
+    size_t len;
+
+    if (!room)
+        return error_no_memory(error);
+    TRY(sbx_call_read(stream->call, room, size, &len));
+    if (len > left || (len == 0 && left > 0))
+        return error_path(error, SBX_E_IO, file->path, "its source changed while it was read");
+    buf_grew(out, len);
+    stream->done += len;
+    if (len == 0) {
+        tar_add_padding(out, file->size);
+        *stream = (struct put_stream){.call = stream->call};
+    }
+    return 0;
+}
+
+void call_common_path(const struct sbx_call *call, struct buf *out)
+{
+    buf_add_str(out, call->paths[0]);
+    for (size_t i = 1; i < call->path_count && !out->failed; i++)
+        buf_truncate(out, path_common_len(out->data, call->paths[i]));
+}
