@@ -29,6 +29,21 @@ size_t count_byte(const char *bytes, size_t len, char byte)
     return count;
 }
 
+size_t ascii_prefix(const char *bytes, size_t len)
+{
+    uint64_t words[4];
+    size_t at = 0;
+
+    for (; len - at >= sizeof(words); at += sizeof(words)) {
+        memcpy(words, bytes + at, sizeof(words));
+        if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080u)
+            break;
+    }
+    while (at < len && (unsigned char)bytes[at] < 0x80)
+        at++;
+    return at;
+}
+
 static size_t rarity(char byte)
 {
     static const char commonest_first[] = " etrsinaolcd_upmfh,.()g\tb=-\"y/v;0*1:kwx'ETSRAINCOL2";

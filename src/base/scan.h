@@ -4,6 +4,8 @@
 #include <stddef.h>
 
 size_t count_byte(const char *bytes, size_t len, char byte);
+/* Returns how many bytes at the start are ASCII. */
+size_t ascii_prefix(const char *bytes, size_t len);
 
 /* Bytes to look for. It borrows them, and there is at least one. */
 struct needle {

@@ -1,0 +1,52 @@
+#include "sandbox/files.h"
+
+struct single {
+    const char *path;
+    int (*take)(void *data, const char *bytes, size_t len);
+    void *data;
+    struct op *op;
+};
+
+int check_flags(unsigned flags, unsigned known, struct op *op)
+{
+    if (flags & ~known)
+        return error_set(op->error, SBX_E_INVALID_ARGUMENT,
+                         "this version of the library does not know the flags %#x", flags & ~known);
+    return 0;
+}
+
+static int begin_file(void *data, size_t index, int mode)
+{
+    (void)data;
+    (void)index;
+    (void)mode;
+    return 0;
+}
+
+static int take_bytes(void *data, const char *bytes, size_t len)
+{
+    struct single *single = data;
+
+    TRY(op_check(single->op));
+    return single->take(single->data, bytes, len);
+}
+
+static int end_file(void *data, size_t index, int code, const char *reason)
+{
+    struct single *single = data;
+
+    (void)index;
+    return code == 0 ? 0 : error_path(single->op->error, code, single->path, reason);
+}
+
+int sandbox_get(struct sbx_sandbox *sandbox, const char *clean_path,
+                int (*take)(void *data, const char *bytes, size_t len), void *data, struct op *op)
+{
+    static const struct call_consumer consumer = {
+        .begin_file = begin_file, .write = take_bytes, .end_file = end_file};
+    struct single single = {clean_path, take, data, op};
+    struct sbx_call call = {
+        .op = op, .paths = &clean_path, .path_count = 1, .consumer = &consumer, .data = &single};
+
+    return call_run(sandbox->backend.get, sandbox->self, &call);
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/op.h"
+
+struct sbx_query {
+    char *pattern;
+    char *root;
+    char *glob;
+    unsigned flags;
+    unsigned context;
+    size_t max_count;
+    bool failed; /* a setter ran out of memory */
+};
+
+/* Reports what the setters could not. query may be NULL. */
+int query_check(const struct sbx_query *query, struct op *op);
