@@ -1,5 +1,6 @@
 if HAVE_CRITERION
 check_PROGRAMS += tests/unit-tests tests/conformance-tests tests/engine-tests tests/lifecycle-tests
+check_PROGRAMS += tests/faults-tests
 check_LIBRARIES = tests/libsupport.a
 endif
 
@@ -24,6 +25,27 @@ tests_engine_tests_LDADD = $(TEST_LIBS)
 tests_lifecycle_tests_SOURCES = %D%/support/support.h
 tests_lifecycle_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_lifecycle_tests_LDADD = $(TEST_LIBS)
+tests_faults_tests_SOURCES = %D%/harness/faults.c
+tests_faults_tests_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_faults_tests_LDADD = $(TEST_LIBS)
+
+EXTRA_DIST += doc/quickstart.sh doc/setup.sh %D%/harness/run.sh %D%/matrix.sh %D%/run.sh
+EXTRA_DIST += %D%/support/as-user.sh %D%/support/downloads.sh %D%/support/engines.sh
+EXTRA_DIST += %D%/support/judge.sh %D%/support/leg.sh
+
+.PHONY: test-programs reconfigure
+test-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
+reconfigure:
+	./config.status --recheck && ./config.status
+
+# `make check LEGS='unit fake'` runs some of the legs.
+check-local: $(check_PROGRAMS)
+	SBX_TEST_BUILD='$(abs_top_builddir)' $(SHELL) $(top_srcdir)/tests/matrix.sh $(LEGS)
+
+clean-local:
+	rm -rf test-logs
 
 include %D%/unit/Makefile.inc
 include %D%/conformance/Makefile.inc

@@ -1,0 +1,150 @@
+#!/bin/sh
+# Runs the tests of the build in $SBX_TEST_BUILD. It installs no package.
+#
+#   matrix.sh [--list] [--filter SUITE/TEST] [WORD]...
+#
+# A leg is one suite on one engine, backend and image. Each WORD names one of those four; a leg runs
+# if, for each of the four that was named, it has one of the names.
+set -eu
+source_dir=$(cd "$(dirname "$0")/.." && pwd -P)
+# shellcheck source=doc/setup.sh
+. "$source_dir/doc/setup.sh"
+# shellcheck source=tests/support/engines.sh
+. "$source_dir/tests/support/engines.sh"
+# shellcheck source=tests/support/downloads.sh
+. "$source_dir/tests/support/downloads.sh"
+
+# Prints "SUITE ENGINE BACKEND IMAGE" for each leg, slow ones first so that the cores end together.
+all_legs() {
+    for engine in rootless podman docker; do
+        echo lifecycle $engine auto busybox
+    done
+    for backend in direct channel; do
+        for suite in engine conformance; do
+            printf "$suite %s $backend %s\n" podman debian podman busybox docker debian docker busybox
+        done
+    done
+    printf '%s rootless channel busybox\n' engine conformance
+    for script in "$source_dir"/tests/*/run.sh; do
+        sed -n 's/^# leg://p' "$script" | while read -r engine backend image; do
+            echo "$(basename "${script%/*}") $engine ${backend:-auto} ${image:-busybox}"
+        done
+    done
+    echo unit none auto busybox
+    echo conformance none fake busybox
+}
+
+chosen_legs() {
+    all_legs | awk -v words="$*" '
+        { leg[NR] = $0; for (i = 1; i <= NF; i++) column[$i] = column[$i] ? column[$i] : i }
+        END {
+            for (n = split(words, word); n > 0; n--) {
+                if (!column[word[n]]) {
+                    print "no suite, engine, backend or image is called " word[n] >"/dev/stderr"
+                    exit 2
+                }
+                named[column[word[n]]] = wanted[word[n]] = 1
+            }
+            for (n = 1; n <= NR; n++) {
+                split(leg[n], part)
+                for (i = 1; i <= 4 && (!named[i] || wanted[part[i]]); i++);
+                if (i > 4) print leg[n]
+            }
+        }'
+}
+
+# Counts as a failed test.
+fail() {
+    echo "FAIL $*"
+    echo "fail $*" >>"$work/run.results"
+}
+
+# Says what is left out, which is a failure when everything is required.
+leave_out() {
+    if [ -n "${SBX_TEST_REQUIRE:-}" ]; then fail "$*"; else echo "SKIP $*"; fi
+}
+
+prepare_engines() {
+    for engine in docker podman rootless; do
+        grep -q "^[^ ]* $engine " "$work/legs" || continue
+        if ! "start_$engine" >"$work/why" 2>&1; then
+            leave_out "every leg on $engine: $(tail -n 3 "$work/why")"
+            sed -i "/^[^ ]* $engine /d" "$work/legs"
+        fi
+    done
+    grep -qv '^[^ ]* none ' "$work/legs" || return 0
+    if ! fetch_debian >"$work/why" 2>&1; then
+        leave_out "all that needs the Debian image: $(tail -n 3 "$work/why")"
+        sed -i '/ debian$/d' "$work/legs"
+    fi
+    fetch_registry >"$work/why" 2>&1 || leave_out "pulls from a registry: $(tail -n 3 "$work/why")"
+    for engine in docker podman rootless; do
+        grep -q "^[^ ]* $engine " "$work/legs" || continue
+        add_other_images "$engine" >"$work/why" 2>&1 || fail "images on $engine: $(cat "$work/why")"
+    done
+}
+
+stop_engines() {
+    for engine in docker podman rootless; do
+        [ ! -f "$work/$engine.env" ] || stop_engine "$engine"
+    done
+    remove_user
+}
+
+clean_up() {
+    trap '' INT TERM HUP
+    stop_engines
+    rm -rf "$work"
+}
+
+summarize() {
+    skipped_everywhere=$(cat "$work"/*.results | awk '
+        $1 == "skip" { skipped[$2] } $1 != "skip" { ran[$2] }
+        END { for (name in skipped) if (!(name in ran)) print name }' | sort)
+    for name in $skipped_everywhere; do
+        leave_out "$name ran on no leg"
+    done
+    grep -q '^[pf]' "$work"/*.results || fail "no test ran"
+    cat "$work"/*.results | awk '
+        { count[$1]++ }
+        END { printf "%d passed, %d failed\n", count["pass"], count["fail"]; exit count["fail"] > 0 }'
+}
+
+list='' words='' SBX_TEST_FILTER=''
+while [ $# != 0 ]; do
+    case $1 in
+    --list) list=1 ;;
+    --filter) SBX_TEST_FILTER=${2:?a pattern must follow --filter} && shift ;;
+    -*) die "usage: [--list] [--filter SUITE/TEST] [SUITE|ENGINE|BACKEND|IMAGE]..." ;;
+    *) words="$words $1" ;;
+    esac
+    shift
+done
+legs=$(chosen_legs "$words")
+[ -n "$legs" ] || die "no leg has all of:$words"
+[ -z "$list" ] || exec printf '%s\n' "$legs"
+
+! grep -q '^CRITERION_LIBS = *$' "${SBX_TEST_BUILD:?}/Makefile" ||
+    die "the tests need Criterion. Install it (libcriterion-dev) and configure again."
+# Short, because podman puts sockets below it.
+work=$(mktemp -d /tmp/sbx.XXXXXX)
+trap clean_up EXIT
+trap 'exit 130' INT TERM HUP
+chmod 755 "$work"
+: >"$work/run.results"
+echo "$legs" >"$work/legs"
+
+SBX_TEST_RUN=$(od -An -N4 -tx4 /dev/urandom | tr -d ' ')
+export SBX_TEST_RUN SBX_TEST_BUILD SBX_TEST_FILTER SBX_TEST_SOURCE="$source_dir"
+unset SANDBOX_CLI_ENGINE SANDBOX_CLI_BACKEND SANDBOX_CLI_IMAGE SANDBOX_CLI_LIBEXEC SBX_TEST_ENGINE \
+    SBX_TEST_SHARED MAKEFLAGS MAKELEVEL
+rm -rf "$SBX_TEST_BUILD/test-logs"
+mkdir "$SBX_TEST_BUILD/test-logs"
+
+prepare_engines
+say "Running $(wc -l <"$work/legs") legs. Logs go to $SBX_TEST_BUILD/test-logs"
+# A leg spends about half of its time waiting for the engine.
+xargs -r -L 1 -P "${SBX_TEST_JOBS:-$(($(nproc) * 2))}" sh "$source_dir/tests/support/leg.sh" "$work" \
+    <"$work/legs" || fail "a leg could not be run"
+stop_engines
+summarize
