@@ -14,7 +14,7 @@ EXTRA_DIST = LICENSE src/libsandbox-cli.map src/embed.awk $(embedded_scripts)
 
 include_HEADERS = include/sandbox-cli.h
 subincludedir = $(includedir)/sandbox-cli
-subinclude_HEADERS = include/sandbox-cli/backend.h
+subinclude_HEADERS = include/sandbox-cli/backend.h include/sandbox-cli/fake.h
 pkgconfig_DATA = src/libsandbox-cli.pc
 
 # All of the library, with its internal functions still in reach of the tests and the command.

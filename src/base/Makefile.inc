@@ -45,3 +45,5 @@ src_libcore_la_SOURCES += %D%/scan.h
 src_libcore_la_SOURCES += %D%/search.c
 src_libcore_la_SOURCES += %D%/text.c
 src_libcore_la_SOURCES += %D%/text.h
+src_libcore_la_SOURCES += %D%/ignore.c
+src_libcore_la_SOURCES += %D%/ignore.h

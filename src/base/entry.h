@@ -4,6 +4,8 @@
 #include <sandbox-cli.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
+
 struct sbx_entry {
     const char *path;
     const char *target; /* of a symlink */
@@ -24,4 +26,13 @@ static inline enum sbx_type type_from_mode(mode_t mode)
     if (S_ISDIR(mode))
         return SBX_DIRECTORY;
     return S_ISLNK(mode) ? SBX_SYMLINK : SBX_SPECIAL;
+}
+
+static inline int check_mode(int mode, struct sbx_error **error)
+{
+    if (mode == SBX_MODE_AUTO || (mode >= 0 && mode <= 07777))
+        return 0;
+    return error_set(error, SBX_E_INVALID_ARGUMENT,
+                     "%d is not a mode: give permission bits from 0 to 07777, or SBX_MODE_AUTO",
+                     mode);
 }
