@@ -213,6 +213,19 @@ bool json_number(struct json_value value, double *number)
     return true;
 }
 
+/* Decided on the text, because a double rounds a small fraction away. */
+static bool is_whole(const char *digits)
+{
+    size_t end = strcspn(digits, "eE");
+    long exponent = digits[end] ? strtol(digits + end + 1, NULL, 10) : 0;
+    long point = (long)strcspn(digits, ".eE");
+
+    for (long i = 0; i < (long)end; i++)
+        if (digits[i] > '0' && i - point + (i < point) > exponent)
+            return false;
+    return true;
+}
+
 bool json_integer(struct json_value value, int64_t *number)
 {
     char digits[64];
@@ -224,11 +237,9 @@ bool json_integer(struct json_value value, int64_t *number)
     errno = 0;
     long long whole = strtoll(digits, &end, 10);
     if (*end || errno) {
-        if (!json_number(value, &real) || !(real > -9e15 && real < 9e15))
+        if (!is_whole(digits) || !json_number(value, &real) || !(real > -9e15 && real < 9e15))
             return false;
         whole = (long long)real;
-        if ((double)whole != real)
-            return false;
     }
     *number = whole;
     return true;

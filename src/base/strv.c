@@ -85,6 +85,8 @@ static const char *read_word(const char *at, struct buf *word)
             quote = '\0';
         else if (!quote && (*at == '\'' || *at == '"'))
             quote = *at;
+        else if (*at == '\\' && at[1] == '\n' && quote != '\'')
+            at++;
         else if (*at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
             buf_add_char(word, *++at);
         else
@@ -98,6 +100,10 @@ bool strv_add_words(struct strv *strv, const char *words)
     while (*(words += strspn(words, " \t\n"))) {
         AUTO_BUF struct buf word = {0};
 
+        if (strncmp(words, "\\\n", 2) == 0) {
+            words += 2;
+            continue;
+        }
         words = read_word(words, &word);
         if (!words)
             return false;

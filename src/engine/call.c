@@ -21,8 +21,28 @@ static void add_command(const struct sbx_engine *engine, const struct strv *args
 /* Without one of these, the client would reach another engine, or none. */
 static bool steers_the_client(const char *variable)
 {
-    static const char *const starts[] = {
-        "PATH=", "HOME=", "DOCKER_HOST=", "DOCKER_CONTEXT=", "CONTAINER", "XDG_RUNTIME_DIR="};
+    static const char *const starts[] = {"PATH=",
+                                         "HOME=",
+                                         "TMPDIR=",
+                                         "XDG_",
+                                         "DBUS_SESSION_BUS_ADDRESS=",
+                                         "SSH_AUTH_SOCK=",
+                                         "DOCKER_HOST=",
+                                         "DOCKER_CONTEXT=",
+                                         "DOCKER_CONFIG=",
+                                         "DOCKER_TLS",
+                                         "DOCKER_CERT_PATH=",
+                                         "DOCKER_API_VERSION=",
+                                         "CONTAINER_HOST=",
+                                         "CONTAINER_CONNECTION=",
+                                         "CONTAINER_SSHKEY=",
+                                         "CONTAINERS_",
+                                         "HTTP_PROXY=",
+                                         "HTTPS_PROXY=",
+                                         "NO_PROXY=",
+                                         "http_proxy=",
+                                         "https_proxy=",
+                                         "no_proxy="};
 
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (strncmp(variable, starts[i], strlen(starts[i])) == 0)
@@ -35,7 +55,8 @@ static void copy_environment(const struct op *op, struct strv *env)
     for (char **variable = environ; variable && *variable; variable++) {
         const char *equals = strchr(*variable, '=');
 
-        if (!equals || !secrets_has(op->secrets, equals + 1) || steers_the_client(*variable))
+        if (!equals || !secrets_occur(op->secrets, equals + 1, strlen(equals + 1)) ||
+            steers_the_client(*variable))
             strv_add(env, *variable);
     }
 }

@@ -98,6 +98,22 @@ static bool is_set(const char *variable)
     return value && *value;
 }
 
+/* On desktops that have podman alone, DOCKER_HOST often names podman's socket, for other tools. */
+static bool docker_host_is_podman(void)
+{
+    const char *host = getenv("DOCKER_HOST");
+
+    return host && strncmp(host, "unix:", 5) == 0 && strstr(host, "podman");
+}
+
+static int refuse_without(const char *name, const char *variables, struct op *op)
+{
+    return error_set(op->error, SBX_E_ENGINE_NOT_FOUND,
+                     "%s names an engine, but %s is not on PATH. Install it, unset the variable, "
+                     "or name another command with --engine or SANDBOX_CLI_ENGINE.",
+                     variables, name);
+}
+
 static int search(struct sbx_engine *engine, struct op *op)
 {
     /* Whoever names a host means that host: another engine would run the job in another place. */
@@ -107,6 +123,10 @@ static int search(struct sbx_engine *engine, struct op *op)
     const char *names[] = {podman_first ? "podman" : "docker", podman_first ? "docker" : "podman"};
     AUTO_ERROR struct sbx_error *first = NULL;
 
+    if (podman_first && !program_exists("podman"))
+        return refuse_without("podman", "CONTAINER_HOST or CONTAINER_CONNECTION", op);
+    if (wants_docker && !wants_podman && !program_exists("docker") && !docker_host_is_podman())
+        return refuse_without("docker", "DOCKER_HOST or DOCKER_CONTEXT", op);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!program_exists(names[i]))
             continue;

@@ -1,1 +1,10 @@
 tests_unit_tests_SOURCES += %D%/support.c
+tests_unit_tests_SOURCES += %D%/buf.c
+tests_unit_tests_SOURCES += %D%/strv.c
+tests_unit_tests_SOURCES += %D%/path.c
+tests_unit_tests_SOURCES += %D%/utf8.c
+tests_unit_tests_SOURCES += %D%/json.c
+tests_unit_tests_SOURCES += %D%/scrubber.c
+tests_unit_tests_SOURCES += %D%/marks.c
+tests_unit_tests_SOURCES += %D%/process.c
+tests_unit_tests_SOURCES += %D%/detect.c
