@@ -31,7 +31,7 @@ tests_faults_tests_LDADD = $(TEST_LIBS)
 
 EXTRA_DIST += doc/quickstart.sh doc/setup.sh %D%/harness/run.sh %D%/matrix.sh %D%/run.sh
 EXTRA_DIST += %D%/support/as-user.sh %D%/support/downloads.sh %D%/support/engines.sh
-EXTRA_DIST += %D%/support/judge.sh %D%/support/leg.sh
+EXTRA_DIST += %D%/support/criterion.sh %D%/support/judge.sh %D%/support/leg.sh
 
 .PHONY: test-programs reconfigure
 test-programs: all

@@ -23,7 +23,7 @@ expect() {
 
 program=$SBX_TEST_BUILD/tests/faults-tests
 whole() {
-    judge "$program" -j1 --tap=- --filter "faults/$1"
+    judge sh "$SBX_TEST_SOURCE/tests/support/criterion.sh" "$program" --filter "faults/$1"
 }
 only() {
     SBX_TEST_FILTER=$1 whole "$1"

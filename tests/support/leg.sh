@@ -37,7 +37,7 @@ run_program() {
     *-none | lifecycle-*) ;;
     *) share_a_container ;;
     esac
-    on "$engine" "$SBX_TEST_BUILD/tests/$suite-tests" -j1 --color=never --tap=- \
+    on "$engine" sh "$source_dir/tests/support/criterion.sh" "$SBX_TEST_BUILD/tests/$suite-tests" \
         ${SBX_TEST_FILTER:+--filter "$SBX_TEST_FILTER"}
 }
 
@@ -49,7 +49,7 @@ report() {
         "$passed" "$skipped"
     [ "$failed" != 0 ] || return 0
     sed -n 's/^fail/     failed:/p' "$results"
-    grep -av '^ok \|^# Running\|^$' "$log" | tail -n 60 | cut -c 1-400 | sed 's/^/     | /'
+    grep -av '^\(not \)\?ok \|^\[----\] *$\|^$' "$log" | tail -n 60 | cut -c 1-400 | sed 's/^/     | /'
 }
 
 if [ -n "$inside" ]; then
