@@ -15,6 +15,20 @@ int target_diagnose(const struct target *target, struct op *op)
     return container_check_alive(target->engine, target->container, limit, op);
 }
 
+int target_check_user(const struct target *target, const char *user, const struct buf *text,
+                      struct op *op)
+{
+    if (!user ||
+        !(engine_said(text, "unable to find user") || engine_said(text, "unable to find group") ||
+          engine_said(text, "no matching entries")))
+        return 0;
+    error_format(op->error, SBX_E_INVALID_ARGUMENT,
+                 "\"%s\" has no user \"%s\". Give one from its /etc/passwd, or a uid.",
+                 target->container->name, user);
+    engine_add_details("exec", text, op);
+    return SBX_E_INVALID_ARGUMENT;
+}
+
 int target_explain_no_shell(const struct target *target, const struct buf *text, int wait_status,
                             struct op *op)
 {

@@ -13,6 +13,11 @@ struct target {
  * explains it if the container is gone or stopped, or the engine is; 0 if the container runs. */
 int target_diagnose(const struct target *target, struct op *op);
 
+/* Fails with SBX_E_INVALID_ARGUMENT if text, from an `exec` that did not start, says that the image
+ * has no such user. */
+int target_check_user(const struct target *target, const char *user, const struct buf *text,
+                      struct op *op);
+
 /* For an `exec` of /bin/sh that ended before its script started; text is all that the client
  * printed. Always fails: as target_diagnose(), with SBX_E_MISSING_TOOL if the image has no shell,
  * or with the engine's words. */

@@ -47,3 +47,5 @@ src_libcore_la_SOURCES += %D%/text.c
 src_libcore_la_SOURCES += %D%/text.h
 src_libcore_la_SOURCES += %D%/ignore.c
 src_libcore_la_SOURCES += %D%/ignore.h
+src_libcore_la_SOURCES += %D%/frame.c
+src_libcore_la_SOURCES += %D%/frame.h

@@ -155,6 +155,13 @@ bool container_is_ours(const struct sbx_container *container)
     return maker && strcmp(maker, LABEL_CREATED_BY_VALUE) == 0;
 }
 
+bool container_has_guest(const struct sbx_container *container)
+{
+    const char *init = sbx_container_label(container, LABEL_INIT);
+
+    return container_is_ours(container) && init && strcmp(init, "guest") == 0;
+}
+
 bool container_is_running(const struct sbx_container *container)
 {
     return strcmp(container->status, "running") == 0;

@@ -38,6 +38,8 @@ int container_inspect(struct sbx_engine *engine, const char *name, struct sbx_co
                       struct op *op);
 
 bool container_is_ours(const struct sbx_container *container);
+/* Whether it was created with the guest. */
+bool container_has_guest(const struct sbx_container *container);
 bool container_is_running(const struct sbx_container *container);
 /* Returns the lifetime in its label, in seconds; 0 if it has none. */
 int64_t container_lifetime(const struct sbx_container *container);

@@ -7,7 +7,6 @@
 #include "backend/channel/channel.h"
 #include "base/guest_layout.h"
 #include "base/path.h"
-#include "engine/labels.h"
 #include "sandbox/command.h"
 
 #define DEFAULT_TIMEOUT 150
@@ -86,10 +85,9 @@ int sandbox_resolve(const struct sbx_sandbox *sandbox, const char *path, char **
 
 const char *sandbox_state_directory(const struct sbx_sandbox *sandbox)
 {
-    const char *init =
-        sandbox->container ? sbx_container_label(sandbox->container, LABEL_INIT) : NULL;
+    bool has_guest = sandbox->container && container_has_guest(sandbox->container);
 
-    return init && strcmp(init, "guest") == 0 ? GUEST_STATE_DIRECTORY : FALLBACK_STATE_DIRECTORY;
+    return has_guest ? GUEST_STATE_DIRECTORY : FALLBACK_STATE_DIRECTORY;
 }
 
 const struct sbx_container *sbx_sandbox_container(const struct sbx_sandbox *sandbox)
@@ -102,18 +100,22 @@ const char *sbx_sandbox_workdir(const struct sbx_sandbox *sandbox)
     return sandbox->workdir;
 }
 
+int sandbox_change_workdir(struct sbx_sandbox *sandbox, const char *path, struct op *op)
+{
+    char *clean = NULL;
+
+    TRY(sandbox_resolve(sandbox, path, &clean, op));
+    free(sandbox->workdir);
+    sandbox->workdir = clean;
+    return 0;
+}
+
 int sbx_sandbox_set_workdir(struct sbx_sandbox *sandbox, const char *path, struct sbx_error **error)
 {
     struct op op;
-    char *clean = NULL;
 
     TRY(sandbox_enter(sandbox, &op, NULL, error));
-    int code = sandbox_resolve(sandbox, path, &clean, &op);
-    if (code == 0) {
-        free(sandbox->workdir);
-        sandbox->workdir = clean;
-    }
-    return sandbox_leave(sandbox, &op, code);
+    return sandbox_leave(sandbox, &op, sandbox_change_workdir(sandbox, path, &op));
 }
 
 /* Enters, and takes the lock that guards the settings. */

@@ -39,6 +39,8 @@ int sandbox_leave(struct sbx_sandbox *sandbox, struct op *op, int code);
 int sandbox_resolve(const struct sbx_sandbox *sandbox, const char *path, char **clean,
                     struct op *op);
 
+int sandbox_change_workdir(struct sbx_sandbox *sandbox, const char *path, struct op *op);
+
 /* Returns the directory for the library's own records in the container. It may not exist yet. */
 const char *sandbox_state_directory(const struct sbx_sandbox *sandbox);
 

@@ -3,6 +3,8 @@
 
 #include "backend/target.h"
 
+extern const struct sbx_backend direct_backend;
+
 int direct_exec(void *self, struct sbx_call *call);
 int direct_put(void *self, struct sbx_call *call);
 int direct_get(void *self, struct sbx_call *call);

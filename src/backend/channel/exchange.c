@@ -1,0 +1,181 @@
+#include "backend/channel/exchange.h"
+
+#include "backend/channel/request.h"
+#include "engine/diagnose.h"
+
+/* The guest speaks at least once a second. After this much silence, the engine is asked why. */
+#define SUSPICIOUS_SILENCE_MS 3000
+#define INQUIRY_LIMIT_MS 2000
+#define STOP_LIMIT_MS 2000 /* for any request but an exec */
+
+struct exchange {
+    const struct target *target;
+    struct link *link;
+    struct sbx_call *call;
+    struct request request;
+    int64_t give_up;
+    int64_t inquire;
+    bool stopping;
+    bool done;
+    int code; /* why the call itself ended the request */
+};
+
+static void heard(struct exchange *exchange)
+{
+    int64_t now = clock_now();
+
+    exchange->inquire = now + SUSPICIOUS_SILENCE_MS;
+    if (!exchange->call->exec && !exchange->stopping)
+        exchange->give_up = now + exchange->target->engine->timeout_ms;
+}
+
+static void stop(struct exchange *exchange, int code)
+{
+    int64_t limit = exchange->call->exec ? EXEC_SILENCE_MS : STOP_LIMIT_MS;
+
+    /* A command that is cancelled still has output and an outcome to deliver. */
+    if (exchange->code == 0 && !(exchange->call->exec && code == CALL_ENOUGH))
+        exchange->code = code;
+    if (exchange->stopping || exchange->done)
+        return;
+    exchange->stopping = true;
+    exchange->give_up = earlier(exchange->give_up, clock_now() + limit);
+    link_send(exchange->link, FRAME_STOP, NUMBERS(0), NULL, 0);
+    if (!exchange->request.sent)
+        exchange->done = true;
+}
+
+static void take_frame(struct exchange *exchange, struct frame *frame)
+{
+    int64_t before = clock_now();
+    int code = 0;
+
+    exchange->done = frame->type == FRAME_DONE;
+    if (frame->type == FRAME_CREDIT) {
+        size_t room = FRAME_INPUT_WINDOW - exchange->request.credit;
+
+        exchange->request.credit +=
+            (uint64_t)frame->numbers[0] < room ? (size_t)frame->numbers[0] : room;
+    } else if (frame->type != FRAME_ALIVE && exchange->code == 0) {
+        code = answer_deliver(exchange->call, frame);
+    }
+    /* Time in the caller's callback is not the engine's silence. */
+    exchange->give_up += clock_now() - before;
+    heard(exchange);
+    if (code != 0)
+        stop(exchange, code);
+}
+
+/* The request may have been carried out, in whole or in part. */
+static int give_up(struct exchange *exchange, const char *what)
+{
+    struct sbx_call *call = exchange->call;
+
+    if (exchange->code != 0)
+        return exchange->code;
+    if (call->exec)
+        return call->finished ? 0 : sbx_call_finish(call, SBX_UNKNOWN, 0, what);
+    return engine_fault(exchange->target->engine, "exec", what, &exchange->link->text, call->op);
+}
+
+static int explain_loss(struct exchange *exchange, const char *what)
+{
+    struct op *op = exchange->call->op;
+    struct op uncancelled = op_uncancelled(op, op->error);
+
+    if (exchange->code == 0 && !exchange->call->finished)
+        TRY(target_diagnose(exchange->target, &uncancelled));
+    return give_up(exchange, what);
+}
+
+/* A paused container is silent, and its client does not end. */
+static int inquire(struct exchange *exchange)
+{
+    const struct target *target = exchange->target;
+    AUTO_ERROR struct sbx_error *error = NULL;
+    struct op op = op_uncancelled(exchange->call->op, &error);
+    int64_t limit = earlier(INQUIRY_LIMIT_MS, clock_until(exchange->give_up) + 1);
+    int code = container_check_alive(target->engine, target->container, limit, &op);
+
+    exchange->inquire = clock_now() + SUSPICIOUS_SILENCE_MS;
+    if (code != SBX_E_NOT_RUNNING && code != SBX_E_SANDBOX_GONE)
+        return 0;
+    return error_copy(exchange->call->op->error, error);
+}
+
+static int explain_silence(struct exchange *exchange)
+{
+    const struct sbx_engine *engine = exchange->target->engine;
+
+    if (exchange->call->exec || exchange->code != 0)
+        return give_up(exchange, "the engine does not answer");
+    return engine_timed_out(engine, "exec", engine->timeout_ms, &exchange->link->text,
+                            exchange->call->op);
+}
+
+static void feed(struct exchange *exchange)
+{
+    int code = request_feed(&exchange->request);
+
+    if (!exchange->call->exec)
+        heard(exchange);
+    if (code != 0)
+        stop(exchange, code);
+}
+
+static int converse(struct exchange *exchange)
+{
+    struct sbx_call *call = exchange->call;
+
+    feed(exchange);
+    while (!exchange->done) {
+        struct process_wait wait = {
+            .deadline = earlier(exchange->give_up, exchange->inquire),
+            .cancellable = !exchange->stopping,
+            .has_input = !exchange->stopping && request_has_more(&exchange->request),
+            .source = call->exec ? call->exec->input_fd : NULL,
+        };
+        enum link_event event;
+        struct frame frame;
+
+        TRY(link_next(exchange->link, &wait, &event, &frame, call->op));
+        if (event == LINK_FRAME)
+            take_frame(exchange, &frame);
+        else if (event == LINK_WANTS_INPUT)
+            feed(exchange);
+        else if (event == LINK_CANCELLED)
+            stop(exchange, call->exec ? CALL_ENOUGH : op_check(call->op));
+        else if (event == LINK_LOST)
+            return explain_loss(exchange, "the guest was killed, or its connection was cut");
+        else if (event == LINK_DAMAGED)
+            return explain_loss(exchange, "the guest's answer was damaged on the way");
+
+        if (!exchange->done && clock_now() >= exchange->give_up)
+            return explain_silence(exchange);
+        if (clock_now() >= exchange->inquire)
+            TRY(inquire(exchange));
+    }
+    return exchange->code;
+}
+
+int exchange_run(const struct target *target, struct link *link, enum frame_type request,
+                 struct sbx_call *call)
+{
+    struct exchange exchange = {
+        .target = target,
+        .link = link,
+        .call = call,
+        .request = {.link = link, .call = call, .type = request},
+        .give_up = call->exec ? clock_now() + clock_ms(call->exec->timeout) + EXEC_SILENCE_MS : 0,
+    };
+
+    heard(&exchange);
+    int code = converse(&exchange);
+    link->broken = !exchange.done || link->client->input.failed;
+    if (!exchange.done) {
+        /* A client that holds the lease stays open, so the guest would not notice by itself. */
+        stop(&exchange, 0);
+        link_is_usable(link);
+    }
+    return code;
+}

@@ -1,0 +1,13 @@
+/* One request on a link, from its first frame to FRAME_DONE. */
+#pragma once
+
+#include "backend/channel/link.h"
+
+/* Sends the request for a call, and hands the answer to the call. It is never sent again: if the
+ * link fails, it is marked as broken, and the call ends in an error or in the outcome "unknown". */
+int exchange_run(const struct target *target, struct link *link, enum frame_type request,
+                 struct sbx_call *call);
+
+/* Hands one frame of an answer to the call. Returns what the call does, or an error for a frame
+ * that fits no answer. */
+int answer_deliver(struct sbx_call *call, struct frame *frame);

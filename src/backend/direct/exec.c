@@ -1,0 +1,217 @@
+/* One command in one engine call. Killing the client leaves the command running, so a timeout or a
+ * cancel is carried out inside the container, by exec.sh. */
+#include "backend/direct/direct.h"
+#include "backend/direct/wrapper.h"
+#include "engine/diagnose.h"
+
+#define ORDER_INTERVAL_MS 50
+/* How long a client may take to end by itself. Docker's stays for 2 s while a background child
+ * holds the command's streams. */
+#define CLIENT_EXIT_MS 300
+
+struct run {
+    const struct target *target;
+    struct sbx_call *call;
+    struct wrapper command;
+    int64_t deadline; /* NEVER until the command has started */
+    int64_t give_up;
+    bool input_open;
+    bool client_ended;
+};
+
+static void run_free(struct run *run)
+{
+    wrapper_free(&run->command);
+}
+
+static bool is_over(const struct wrapper *wrapper)
+{
+    return wrapper->out.over && wrapper->err.over;
+}
+
+static void send_input(struct run *run)
+{
+    struct buf *input = &run->command.client->input;
+    char *room = buf_reserve(input, PROCESS_CHUNK);
+    size_t len = 0;
+
+    if (!room)
+        return;
+    run->command.consumer_code = sbx_call_read(run->call, room, PROCESS_CHUNK, &len);
+    buf_grew(input, len);
+    if (len == 0 && run->command.consumer_code == 0) {
+        run->input_open = false;
+        process_end_input(run->command.client);
+    }
+}
+
+/* Handles one event of the command's client. */
+static int step(struct run *run, const struct process_wait *wait)
+{
+    struct process_event event;
+
+    TRY(process_next(run->command.client, wait, &event, run->call->op));
+    if (event.kind == PROCESS_ENDED) {
+        run->client_ended = true;
+    } else if (event.kind == PROCESS_WANTS_INPUT) {
+        send_input(run);
+    } else if (event.len > 0) {
+        int64_t before = clock_now();
+
+        wrapper_take(&run->command, &event);
+        /* Time in the caller's callback is not the engine's silence. */
+        run->give_up += clock_now() - before;
+    }
+    if (run->deadline == NEVER && run->command.out.started) {
+        run->deadline = clock_now() + clock_ms(run->call->exec->timeout);
+        run->give_up = run->deadline + EXEC_SILENCE_MS;
+    }
+    return 0;
+}
+
+static bool must_stop(const struct run *run)
+{
+    return run->command.consumer_code != 0 || op_cancelled(run->call->op) ||
+           clock_now() >= run->deadline;
+}
+
+static bool is_waiting(const struct run *run)
+{
+    return !is_over(&run->command) && !run->client_ended && clock_now() < run->give_up;
+}
+
+/* Handles the events that are ready, or come within so many milliseconds. */
+static int drain(struct run *run, int milliseconds)
+{
+    struct process_wait wait = {.deadline = clock_now() + milliseconds};
+
+    do
+        TRY(step(run, &wait));
+    while (clock_now() < wait.deadline && !run->client_ended);
+    return 0;
+}
+
+/* Orders TERM, and KILL when the grace has passed; between them, the wrapper looks for survivors
+ * each time that it is told to wait. It has no clock of its own, since `sleep` needs a fork. */
+static int give_orders(struct run *run, struct wrapper *stopper)
+{
+    struct process_event event = {0};
+    int64_t kill_time = NEVER;
+
+    buf_add_str(&stopper->client->input, "term\n");
+    while (!stopper->stopped && !is_over(stopper) && event.kind != PROCESS_ENDED &&
+           clock_now() < run->give_up) {
+        if (stopper->termed && kill_time == NEVER)
+            kill_time = clock_now() + EXEC_TERM_GRACE_MS;
+        if (stopper->termed)
+            buf_add_str(&stopper->client->input, clock_now() < kill_time ? "wait\n" : "kill\n");
+        if (!run->client_ended)
+            TRY(drain(run, stopper == &run->command ? ORDER_INTERVAL_MS : ORDER_INTERVAL_MS / 5));
+        else if (stopper == &run->command)
+            break;
+        if (stopper != &run->command) {
+            struct process_wait wait = {.deadline = clock_now() + ORDER_INTERVAL_MS};
+
+            TRY(process_next(stopper->client, &wait, &event, run->call->op));
+            if (event.len > 0)
+                wrapper_take(stopper, &event);
+        }
+    }
+    return 0;
+}
+
+/* Stdin is the command's, so orders need a second call. At the pids limit that fails at random. */
+static int stop_from_outside(struct run *run)
+{
+    while (!run->command.out.started && is_waiting(run))
+        TRY(drain(run, ORDER_INTERVAL_MS));
+    while (!run->command.stopped && run->command.leader > 1 && is_waiting(run)) {
+        CLEANUP(wrapper_free) struct wrapper stopper = {0};
+
+        TRY(wrapper_start_stopper(&stopper, run->target, run->call, run->command.leader,
+                                  run->call->op));
+        TRY(give_orders(run, &stopper));
+        run->command.stopped = stopper.stopped;
+        process_settle(stopper.client, CLIENT_EXIT_MS);
+    }
+    return 0;
+}
+
+static int stop(struct run *run)
+{
+    run->give_up = earlier(run->give_up, clock_now() + EXEC_SILENCE_MS);
+    if (run->deadline <= clock_now())
+        run->give_up = clock_now() + EXEC_SILENCE_MS;
+    TRY(run->call->exec->has_input ? stop_from_outside(run) : give_orders(run, &run->command));
+    return run->command.stopped ? drain(run, CLIENT_EXIT_MS) : 0;
+}
+
+static int explain_no_start(struct run *run)
+{
+    const struct buf *noise = &run->command.noise;
+    struct op *op = run->call->op;
+
+    TRY(target_check_user(run->target, run->call->exec->user, noise, op));
+    if (engine_said(noise, "fork"))
+        return sbx_call_finish(run->call, SBX_NOT_STARTED, 126,
+                               "the sandbox has as many processes as its limit allows");
+    if (engine_said(noise, "OCI runtime") || engine_said(noise, "error"))
+        return target_explain_no_shell(run->target, noise, run->command.client->wait_status, op);
+    /* With no word from the engine, it may be only the marks that were lost. */
+    TRY(target_diagnose(run->target, op));
+    return sbx_call_finish(run->call, SBX_UNKNOWN, 0,
+                           "the engine's client ended before the command was seen to start");
+}
+
+static int conclude(struct run *run, enum sbx_outcome if_stopped)
+{
+    struct wrapper *command = &run->command;
+    struct op *op = run->call->op;
+
+    if (command->consumer_code < 0)
+        return command->consumer_code;
+    if (command->stopped)
+        return sbx_call_finish(run->call, if_stopped, 0, NULL);
+    if (command->has_end && is_over(command))
+        return sbx_call_finish(run->call, command->outcome, command->exit_code,
+                               buf_str(&command->reason));
+    if (!run->client_ended && !is_over(command))
+        return sbx_call_finish(run->call, SBX_UNKNOWN, 0, "the engine does not answer");
+
+    /* The cause is worth a moment even after a cancel. */
+    struct op uncancelled = op_uncancelled(op, op->error);
+    run->call->op = &uncancelled;
+    int code =
+        command->out.started ? target_diagnose(run->target, &uncancelled) : explain_no_start(run);
+    run->call->op = op;
+    if (code != 0 || run->call->finished)
+        return code;
+    return sbx_call_finish(run->call, SBX_UNKNOWN, 0,
+                           "the engine's client, or the shell that waited for it, ended first");
+}
+
+int direct_exec(void *self, struct sbx_call *call)
+{
+    CLEANUP(run_free)
+    struct run run = {.target = self,
+                      .call = call,
+                      .deadline = NEVER,
+                      .give_up = clock_now() + clock_ms(call->exec->timeout) + EXEC_SILENCE_MS,
+                      .input_open = call->exec->has_input};
+    int code = 0;
+
+    TRY(wrapper_start_command(&run.command, run.target, call, call->op));
+    while (code == 0 && is_waiting(&run) && !must_stop(&run))
+        code = step(&run, &(struct process_wait){.deadline = earlier(run.deadline, run.give_up),
+                                                 .cancellable = true,
+                                                 .has_input = run.input_open,
+                                                 .source = call->exec->input_fd});
+    enum sbx_outcome if_stopped = clock_now() >= run.deadline ? SBX_TIMED_OUT : SBX_CANCELLED;
+    /* Once its end is known, only output is still on the way. */
+    while (code == 0 && run.command.has_end && is_waiting(&run))
+        code = step(&run, &(struct process_wait){.deadline = run.give_up});
+    if (code == 0 && !is_over(&run.command) && !run.client_ended && must_stop(&run))
+        code = stop(&run);
+    process_settle(run.command.client, CLIENT_EXIT_MS);
+    return code ? code : conclude(&run, if_stopped);
+}

@@ -1,0 +1,169 @@
+#!/bin/sh
+# Runs one command, and reports its start and its end in marks. It uses builtins alone, so it needs
+# nothing from the image and can stop a command at the pids limit.
+#
+# The arguments are the command. Stdin has the token, and then pairs of lines, a kind and a value:
+#   dir, env, arg   the directory; NAME=VALUE; one more argument
+#   merge, input    stderr joins stdout; the rest of stdin is the command's
+#   run             go. Without `input`, the rest of stdin is orders: term, wait..., kill.
+#   stop            take such orders for the command of another call, whose leader is the value
+# The command inherits any variable that the image exports, hence the prefix on ours.
+
+sbx_mark() {
+    printf '%s %s\n' "$sbx_token" "$*"
+}
+
+sbx_refuse() {
+    sbx_mark refused "$@"
+    exit 0
+}
+
+# The engine makes each exec the leader of a session. Succeeds if that session has more than our own
+# processes, and sends the signal $1 to those that left the leader's process group.
+sbx_session() {
+    sbx_signal=$1 sbx_found=1
+    for sbx_file in /proc/[0-9]*/stat; do
+        read -r sbx_line <"$sbx_file" || continue
+        sbx_pid=${sbx_line%% *}
+        # shellcheck disable=SC2086
+        set -- ${sbx_line##*) }
+        case $1:$4:$sbx_pid in
+        Z:* | *:"$sbx_leader" | *:"$sbx_self") ;;
+        *:"$sbx_leader":*)
+            sbx_found=0
+            [ "$3" = "$sbx_leader" ] || kill "-$sbx_signal" "$sbx_pid"
+            ;;
+        esac
+    done
+    return $sbx_found
+}
+
+# End of input in place of an order means that the caller is gone.
+sbx_obey() {
+    read -r sbx_order
+    trap '' USR1 PIPE
+    read -r sbx_self sbx_line </proc/self/stat
+    if [ "$sbx_order" = term ]; then
+        kill -TERM "-$sbx_leader"
+        sbx_session TERM
+        kill -CONT "-$sbx_leader"
+        sbx_mark termed
+        while read -r sbx_order && [ "$sbx_order" = wait ] && sbx_session 0; do :; done
+    fi
+    sbx_session KILL
+    [ -z "$sbx_order" ] || sbx_mark stopped
+    kill -KILL "-$sbx_leader"
+}
+
+sbx_count_oom_kills() {
+    sbx_oom_kills=0
+    for sbx_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+        [ -r "$sbx_file" ] || continue
+        while read -r sbx_kind sbx_value; do
+            [ "$sbx_kind" != oom_kill ] || sbx_oom_kills=$sbx_value
+        done <"$sbx_file"
+    done
+}
+
+# A failed `exec` gives 126 or 127, as a command can, so the program is looked for beforehand.
+sbx_find() {
+    sbx_why='127 not found'
+    case $1 in
+    */*) sbx_rest=: ;;
+    *) sbx_rest=$PATH: ;;
+    esac
+    while [ -n "$sbx_rest" ]; do
+        sbx_file=${sbx_rest%%:*}
+        sbx_file=${sbx_file:+$sbx_file/}$1
+        sbx_rest=${sbx_rest#*:}
+        [ -f "$sbx_file" ] && [ -x "$sbx_file" ] && return
+        [ ! -e "$sbx_file" ] || sbx_why='126 permission denied'
+    done
+    sbx_refuse "$sbx_why"
+}
+
+sbx_start() {
+    sbx_mark start >&5
+    sbx_mark start "$sbx_leader" >&4
+    exec "$@" <&3 >&4 2>&"$sbx_stderr" 3<&- 4>&- 5>&-
+}
+
+# A status over 128 may be an exit or a signal. For a signal, the waiting shell also prints its name.
+sbx_report() {
+    sbx_how=exited
+    while read -r sbx_kind sbx_status; do
+        [ "$sbx_kind" != status ] || break
+        sbx_how=signaled
+    done
+    [ "$sbx_kind" = status ] || return
+    [ "$sbx_status" -gt 128 ] || sbx_how=exited
+    if [ "$sbx_status" = 137 ]; then
+        sbx_before=$sbx_oom_kills
+        sbx_count_oom_kills
+        [ "$sbx_oom_kills" = "$sbx_before" ] || sbx_how=oom_killed
+    fi
+    sbx_mark end "$sbx_status" $sbx_how
+}
+
+sbx_leader=$$ sbx_stderr=5 sbx_input='' sbx_watcher=''
+read -r sbx_token || exit 1
+while read -r sbx_kind && IFS='' read -r sbx_value || exit 1; do
+    case $sbx_value in *\\*)
+        sbx_value=$(printf '%bx' "$sbx_value") || exit 1
+        sbx_value=${sbx_value%x}
+        ;;
+    esac
+    case $sbx_kind in
+    dir)
+        cd "$sbx_value" 2>/dev/null || sbx_refuse directory
+        unset OLDPWD
+        ;;
+    env) command export "${sbx_value?}" || sbx_refuse 126 the shell refuses a variable ;;
+    arg) set -- "$@" "$sbx_value" ;;
+    merge) sbx_stderr=4 ;;
+    input) sbx_input=1 ;;
+    run) break ;;
+    stop)
+        sbx_leader=$sbx_value
+        sbx_obey 2>/dev/null
+        exit 0
+        ;;
+    esac
+done
+
+sbx_find "$1"
+case $1 in -*)
+    shift
+    case $sbx_file in /*) ;; *) sbx_file=./$sbx_file ;; esac
+    set -- "$sbx_file" "$@"
+    ;;
+esac
+sbx_count_oom_kills
+
+# The command shares our process group, and may signal all of it. A signal that is ignored would stay
+# so in the command, and one that is caught does not.
+exec 3<&0 4>&1 5>&2
+if [ -z "$sbx_input" ]; then
+    trap '' HUP TERM
+    sbx_obey <&3 2>/dev/null &
+    sbx_watcher=$!
+    exec 3</dev/null
+fi
+trap : HUP INT QUIT TERM
+{
+    trap : HUP INT QUIT TERM
+    (sbx_start "$@")
+    echo status $?
+} 2>&1 | {
+    trap '' HUP INT QUIT TERM
+    sbx_report
+}
+
+# A watcher that has had an order ignores this, and ends by killing us.
+trap '' HUP INT QUIT TERM
+if [ -n "$sbx_watcher" ]; then
+    kill -USR1 "$sbx_watcher"
+    wait "$sbx_watcher"
+fi 2>/dev/null
+sbx_mark over >&2
+sbx_mark over

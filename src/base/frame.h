@@ -1,0 +1,78 @@
+/* The frames of a channel, for the library and the guest alike.
+ *
+ * A frame is: type (1 byte), FRAME_MAGIC (1), sequence (2), payload size (4), the payload, and a
+ * check (4) that repeats the sequence and the size. So bytes that an engine loses are noticed
+ * before any of the frame is used. Numbers are little-endian.
+ *
+ * A payload is FRAME_NUMBERS numbers of 8 bytes, and then bytes. Below, "words" are strings in
+ * those bytes, each ended by a NUL.
+ *
+ * The guest answers one request at a time, and ends each answer with FRAME_DONE. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buf.h"
+
+/* What `serve` prints first. The library sends nothing until it has seen this. */
+#define FRAME_HELLO "sandbox-cli guest 1\n"
+
+#define FRAME_MAGIC 0xa5
+#define FRAME_NUMBERS 4
+#define FRAME_DATA_LIMIT ((size_t)256 * 1024)
+#define FRAME_OVERHEAD (8 + 8 * FRAME_NUMBERS + 4)
+/* The most input of a command that may be sent before the guest has passed it on. Since the guest
+ * can always take that much, FRAME_STOP never waits behind input that nobody reads. */
+#define FRAME_INPUT_WINDOW ((size_t)1 << 20)
+#define FRAME_ALIVE_MS 1000
+/* In the tar of a put, this uid stands for SBX_MODE_AUTO. */
+#define FRAME_UID_KEEP_MODE 1
+
+enum frame_type {
+    /* To the guest. A request's words come before it, in any number of FRAME_WORDS. */
+    FRAME_WORDS = 1,
+    FRAME_EXEC,   /* flags, timeout in ms, argc, has input; words: directory, argv, environment */
+    FRAME_PUT,    /* a tar follows, as FRAME_DATA */
+    FRAME_GET,    /* words: paths */
+    FRAME_LIST,   /* flags; words: path */
+    FRAME_REMOVE, /* flags; words: paths */
+    FRAME_SEARCH, /* flags, query flags, context; words: path, pattern, and perhaps a glob */
+    FRAME_DATA_END,
+    FRAME_STOP, /* like data that comes after its request has ended, it is then ignored */
+
+    /* Both ways. */
+    FRAME_DATA,
+
+    /* From the guest. */
+    FRAME_OUTPUT,   /* stream; bytes */
+    FRAME_CREDIT,   /* bytes of input that were passed on */
+    FRAME_EXIT,     /* outcome, exit code; words: reason */
+    FRAME_FILE,     /* index, mode */
+    FRAME_FILE_END, /* index, code; words: reason */
+    FRAME_ENTRY,    /* type, mode, size, mtime; words: path, target */
+    FRAME_LINE,     /* line, flags; words: path; then the text */
+    FRAME_FAILED,   /* code; words: path, reason */
+    FRAME_ALIVE,
+    FRAME_DONE /* code; words: reason */
+};
+
+struct frame {
+    enum frame_type type;
+    int64_t numbers[FRAME_NUMBERS];
+    const char *data;
+    size_t len;
+};
+
+/* Starts a frame at the end of out, and returns where. Add its bytes to out, then end it. */
+size_t frame_begin(struct buf *out, enum frame_type type, const int64_t numbers[FRAME_NUMBERS]);
+void frame_end(struct buf *out, size_t start, uint16_t *sequence);
+#define NUMBERS(...) ((const int64_t[FRAME_NUMBERS]){__VA_ARGS__})
+
+enum frame_status { FRAME_WHOLE, FRAME_PARTIAL, FRAME_DAMAGED };
+
+/* Reads the frame at bytes, which then takes up frame->len + FRAME_OVERHEAD of them. */
+enum frame_status frame_parse(const char *bytes, size_t len, uint16_t *sequence,
+                              struct frame *frame);
+
+/* Takes the first word off a frame's bytes. NULL if there is none. */
+const char *frame_take_word(struct frame *frame);

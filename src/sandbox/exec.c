@@ -1,0 +1,241 @@
+/* Running a command: from its settings to a backend's exec, and from that to a scrubbed result. */
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+#include "sandbox/command.h"
+#include "sandbox/result.h"
+#include "sandbox/sandbox.h"
+
+struct run {
+    const struct sbx_sandbox *sandbox;
+    const struct sbx_command *command;
+    struct op *op;
+    struct sbx_result *result;
+    struct exec_request request;
+    struct strv env;
+    char *workdir;
+    size_t input_sent;
+    struct scrubber scrubbers[2];
+    struct buf scrubbed;
+    bool callback_quit;
+};
+
+static void run_free(struct run *run)
+{
+    sbx_result_free(run->result);
+    strv_free(&run->env);
+    free(run->workdir);
+    scrubber_free(&run->scrubbers[0]);
+    scrubber_free(&run->scrubbers[1]);
+    buf_free(&run->scrubbed);
+}
+
+static int read_descriptor(struct run *run, void *bytes, size_t size, size_t *len)
+{
+    struct pollfd fds[] = {{run->command->input_fd, POLLIN, 0},
+                           {cancel_fd(run->op->cancel), POLLIN, 0},
+                           {cancel_fd(run->op->closing), POLLIN, 0}};
+
+    for (;;) {
+        if (poll(fds, COUNT_OF(fds), -1) > 0 && !fds[0].revents)
+            return CALL_ENOUGH;
+        ssize_t got = fds[0].revents ? read(fds[0].fd, bytes, size) : -1;
+        if (got >= 0) {
+            *len = (size_t)got;
+            return 0;
+        }
+        if (errno != EINTR && errno != EAGAIN)
+            return error_system(run->op->error, errno, "read the command's input");
+    }
+}
+
+static int read_input(void *data, void *bytes, size_t size, size_t *len)
+{
+    struct run *run = data;
+    const struct buf *input = &run->command->input;
+
+    if (run->command->input_fd >= 0)
+        return read_descriptor(run, bytes, size, len);
+    *len = input->len - run->input_sent < size ? input->len - run->input_sent : size;
+    memcpy(bytes, buf_str(input) + run->input_sent, *len);
+    run->input_sent += *len;
+    return 0;
+}
+
+static int deliver(struct run *run, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    const struct sbx_command *command = run->command;
+
+    if (run->scrubbed.failed)
+        return error_no_memory(run->op->error);
+    if (len == 0)
+        return 0;
+    capture_add(&run->result->streams[stream == SBX_STDERR], bytes, len);
+    if (!command->output || run->callback_quit)
+        return 0;
+    run->callback_quit = !command->output(command->output_data, stream, bytes, len);
+    return run->callback_quit ? CALL_ENOUGH : 0;
+}
+
+/* Scrubbing comes before the cap, so that a cut never shows part of a secret. */
+static int take_output(void *data, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    struct run *run = data;
+
+    if (run->command->merge)
+        stream = SBX_STDOUT;
+    if (!run->op->secrets)
+        return deliver(run, stream, bytes, len);
+    buf_truncate(&run->scrubbed, 0);
+    scrubber_feed(&run->scrubbers[stream == SBX_STDERR], bytes, len, &run->scrubbed);
+    return deliver(run, stream, run->scrubbed.data, run->scrubbed.len);
+}
+
+static void describe_memory_limit(const struct sbx_container *container, struct buf *out)
+{
+    int64_t bytes = 0;
+
+    if (container)
+        json_integer(json_at(json_root(&container->json), "HostConfig.Memory"), &bytes);
+    buf_add_str(out, "the command was killed for lack of memory");
+    if (bytes > 0)
+        buf_printf(out, ": the sandbox is limited to %lld MiB", (long long)(bytes >> 20));
+}
+
+/* Returns the exit code that goes with an outcome, and says what happened. */
+static int describe(const struct run *run, enum sbx_outcome outcome, int code, struct buf *out)
+{
+    switch (outcome) {
+    case SBX_EXITED:
+        return code;
+    case SBX_SIGNALED:
+        buf_printf(out, "the command was killed by signal %d", code & 127);
+        return code | 128;
+    case SBX_TIMED_OUT:
+        buf_printf(out, "the command timed out after %g s, and was stopped", run->request.timeout);
+        return 124;
+    case SBX_OOM_KILLED:
+        describe_memory_limit(run->sandbox->container, out);
+        return 137;
+    case SBX_CANCELLED:
+        buf_add_str(out, "the command was cancelled");
+        return 130;
+    case SBX_NOT_STARTED:
+        buf_printf(out, "\"%s\" could not be started", run->request.argv[0]);
+        return code == 127 ? 127 : 126;
+    default:
+        buf_add_str(out, "the command's state is unknown, and it may still be running");
+        return 125;
+    }
+}
+
+static int take_end(void *data, enum sbx_outcome outcome, int exit_code, const char *reason)
+{
+    struct run *run = data;
+    AUTO_BUF struct buf message = {.wipe = true};
+
+    run->result->outcome = outcome;
+    run->result->exit_code = describe(run, outcome, exit_code, &message);
+    if (outcome != SBX_EXITED && reason && *reason)
+        buf_printf(&message, ": %s", reason);
+    secrets_scrub(run->op->secrets, buf_str(&message), message.len, &run->result->message);
+    return message.failed || run->result->message.failed ? error_no_memory(run->op->error) : 0;
+}
+
+static void merge_variables(struct strv *env, const struct strv *from)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        size_t name_len = strcspn(from->items[i], "=");
+
+        strv_set_pair(env, from->items[i], name_len, from->items[i] + name_len + 1);
+    }
+}
+
+static int prepare(struct sbx_sandbox *sandbox, struct run *run)
+{
+    const struct sbx_command *command = run->command;
+
+    if (command->refused)
+        return error_copy(run->op->error, command->refused);
+    TRY(sandbox_resolve(sandbox, command->workdir ? command->workdir : ".", &run->workdir,
+                        run->op));
+    pthread_mutex_lock(&sandbox->lock);
+    merge_variables(&run->env, &sandbox->env);
+    size_t cap = command->max_output ? command->max_output : sandbox->max_output;
+    double timeout = command->timeout > 0 ? command->timeout : sandbox->timeout;
+    pthread_mutex_unlock(&sandbox->lock);
+    merge_variables(&run->env, &command->env);
+
+    run->result = calloc(1, sizeof(*run->result));
+    if (!run->result || run->env.failed || command->argv.failed || command->input.failed)
+        return error_no_memory(run->op->error);
+    for (size_t i = 0; i < COUNT_OF(run->scrubbers); i++) {
+        run->result->streams[i].cap = cap;
+        run->scrubbers[i].secrets = run->op->secrets;
+    }
+    run->request = (struct exec_request){
+        .argv = strv_items(&command->argv),
+        .env = strv_items(&run->env),
+        .user = command->user,
+        .timeout = timeout,
+        .has_input = command->input.len > 0 || command->input_fd >= 0,
+        .input_fd = command->input_fd >= 0 ? &command->input_fd : NULL,
+    };
+    return 0;
+}
+
+static int finish_streams(struct run *run)
+{
+    for (size_t i = 0; i < COUNT_OF(run->scrubbers); i++) {
+        buf_truncate(&run->scrubbed, 0);
+        scrubber_finish(&run->scrubbers[i], &run->scrubbed);
+        if (deliver(run, i ? SBX_STDERR : SBX_STDOUT, run->scrubbed.data, run->scrubbed.len) < 0 ||
+            !capture_finish(&run->result->streams[i]))
+            return error_no_memory(run->op->error);
+    }
+    return 0;
+}
+
+int sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                 struct sbx_result **result, struct op *op)
+{
+    static const struct call_consumer consumer = {
+        .read = read_input, .output = take_output, .finish = take_end};
+    CLEANUP(run_free) struct run run = {.sandbox = sandbox, .command = command, .op = op};
+    double start = clock_seconds();
+
+    TRY(prepare(sandbox, &run));
+    struct sbx_call call = {.op = op,
+                            .paths = (const char *const[]){run.workdir},
+                            .path_count = 1,
+                            .flags = command->merge ? SBX_CALL_MERGE : 0,
+                            .exec = &run.request,
+                            .consumer = &consumer,
+                            .data = &run};
+    int code =
+        op_cancelled(op) ? CALL_ENOUGH : call_run(sandbox->backend.exec, sandbox->self, &call);
+    if (code < 0 && code != SBX_E_CANCELLED)
+        return code;
+    error_clear(op->error);
+    if (!call.finished)
+        TRY(take_end(&run, SBX_CANCELLED, 0, NULL));
+    TRY(finish_streams(&run));
+    run.result->duration = clock_seconds() - start;
+    *result = TAKE(run.result);
+    return 0;
+}
+
+int sbx_sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                     struct sbx_result **result, struct sbx_cancel *cancel,
+                     struct sbx_error **error)
+{
+    struct op op;
+
+    if (result)
+        *result = NULL;
+    if (!command || !result)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the command or the result is NULL");
+    TRY(sandbox_enter(sandbox, &op, cancel, error));
+    return sandbox_leave(sandbox, &op, sandbox_exec(sandbox, command, result, &op));
+}

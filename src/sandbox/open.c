@@ -1,0 +1,92 @@
+/* Opening a sandbox on a real container, and choosing its backend. */
+#include "backend/channel/channel.h"
+#include "backend/direct/direct.h"
+#include "sandbox/sandbox.h"
+
+static int choose_backend(struct sbx_sandbox *sandbox, struct op *op)
+{
+    enum backend_choice choice = sandbox->target.engine->backend;
+
+    if (choice == BACKEND_DIRECT ||
+        (choice == BACKEND_AUTO && !container_has_guest(sandbox->container))) {
+        sandbox->backend = direct_backend;
+        sandbox->self = &sandbox->target;
+        return 0;
+    }
+    struct process *first = sandbox->lease.serves ? sandbox->lease.client : NULL;
+    sandbox->channels = channel_pool_new(&sandbox->target, first, choice == BACKEND_CHANNEL);
+    if (!sandbox->channels)
+        return error_no_memory(op->error);
+    sandbox->backend = channel_backend;
+    sandbox->self = sandbox->channels;
+    return 0;
+}
+
+/* With a spec it creates the container; otherwise it finds the one with that name. */
+static int fill_in(struct sbx_sandbox *sandbox, const struct sbx_spec *spec, const char *name,
+                   struct op *op)
+{
+    struct sbx_engine *engine = sandbox->target.engine;
+
+    if (spec)
+        TRY(provision_create(engine, spec, &sandbox->container, &sandbox->lease, op));
+    else
+        TRY(provision_find(engine, name, &sandbox->container, op));
+    sandbox->target.container = sandbox->container;
+    TRY(sandbox_change_workdir(sandbox, sandbox->container->workdir, op));
+    provision_carried_env(sandbox->container, &sandbox->env);
+    if (sandbox->env.failed)
+        return error_no_memory(op->error);
+    return choose_backend(sandbox, op);
+}
+
+static int open_sandbox(struct sbx_engine *engine, const struct sbx_spec *spec, const char *name,
+                        struct sbx_sandbox **opened, struct op *op)
+{
+    struct sbx_sandbox *sandbox = NULL;
+
+    TRY(sandbox_new("/", &sandbox, op->error));
+    sandbox->target.engine = engine_ref(engine);
+    sandbox->secrets = secrets_ref(op->secrets);
+    int code = fill_in(sandbox, spec, name, op);
+    if (code != 0) {
+        sbx_sandbox_free(sandbox);
+        return code;
+    }
+    *opened = sandbox;
+    return 0;
+}
+
+int sbx_sandbox_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                       struct sbx_sandbox **sandbox, struct sbx_cancel *cancel,
+                       struct sbx_error **error)
+{
+    struct op op;
+
+    if (sandbox)
+        *sandbox = NULL;
+    if (!spec || !sandbox)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the spec or the sandbox is NULL");
+    int code = engine_enter(engine, &op, cancel, error);
+    return op_end(&op, code ? code : open_sandbox(engine, spec, NULL, sandbox, &op));
+}
+
+int sbx_sandbox_attach(struct sbx_engine *engine, const char *name, struct sbx_sandbox **sandbox,
+                       struct sbx_cancel *cancel, struct sbx_error **error)
+{
+    struct op op;
+
+    if (!sandbox)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the sandbox is NULL");
+    *sandbox = NULL;
+    TRY(container_check_name(name, error));
+    int code = engine_enter(engine, &op, cancel, error);
+    return op_end(&op, code ? code : open_sandbox(engine, NULL, name, sandbox, &op));
+}
+
+const char *sbx_sandbox_backend(const struct sbx_sandbox *sandbox)
+{
+    if (sandbox->channels && channel_pool_fell_back(sandbox->channels))
+        return direct_backend.name;
+    return sandbox->backend.name;
+}

@@ -1,0 +1,70 @@
+#include "sandbox/result.h"
+
+const char *sbx_outcome_name(enum sbx_outcome outcome)
+{
+    static const char *const names[] = {
+        [SBX_EXITED] = "exited",       [SBX_SIGNALED] = "signaled",
+        [SBX_TIMED_OUT] = "timed_out", [SBX_OOM_KILLED] = "oom_killed",
+        [SBX_CANCELLED] = "cancelled", [SBX_NOT_STARTED] = "not_started",
+        [SBX_UNKNOWN] = "unknown",
+    };
+
+    return names[(unsigned)outcome < COUNT_OF(names) ? outcome : SBX_UNKNOWN];
+}
+
+enum sbx_outcome sbx_result_outcome(const struct sbx_result *result)
+{
+    return result->outcome;
+}
+
+int sbx_result_exit_code(const struct sbx_result *result)
+{
+    return result->exit_code;
+}
+
+const char *sbx_result_message(const struct sbx_result *result)
+{
+    return buf_str(&result->message);
+}
+
+static const char *text_of(const struct capture *stream, size_t *len)
+{
+    if (len)
+        *len = stream->text.len;
+    return buf_str(&stream->text);
+}
+
+const char *sbx_result_stdout(const struct sbx_result *result, size_t *len)
+{
+    return text_of(&result->streams[0], len);
+}
+
+const char *sbx_result_stderr(const struct sbx_result *result, size_t *len)
+{
+    return text_of(&result->streams[1], len);
+}
+
+uint64_t sbx_result_dropped(const struct sbx_result *result, enum sbx_stream stream)
+{
+    return result->streams[stream == SBX_STDERR].dropped;
+}
+
+bool sbx_result_truncated(const struct sbx_result *result)
+{
+    return result->streams[0].dropped > 0 || result->streams[1].dropped > 0;
+}
+
+double sbx_result_duration(const struct sbx_result *result)
+{
+    return result->duration;
+}
+
+void sbx_result_free(struct sbx_result *result)
+{
+    if (!result)
+        return;
+    buf_free(&result->message);
+    capture_free(&result->streams[0]);
+    capture_free(&result->streams[1]);
+    free(result);
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sandbox-cli.h>
+
+#include "sandbox/capture.h"
+
+struct sbx_result {
+    enum sbx_outcome outcome;
+    int exit_code;
+    double duration;
+    struct buf message;
+    struct capture streams[2]; /* stdout, stderr */
+};
+
+DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+#define AUTO_RESULT CLEANUP(sbx_result_free_indirect)
