@@ -49,3 +49,5 @@ src_libcore_la_SOURCES += %D%/ignore.c
 src_libcore_la_SOURCES += %D%/ignore.h
 src_libcore_la_SOURCES += %D%/frame.c
 src_libcore_la_SOURCES += %D%/frame.h
+src_libcore_la_SOURCES += %D%/size.c
+src_libcore_la_SOURCES += %D%/size.h

@@ -7,6 +7,12 @@
 const struct dialect dialect_docker = {
     .name = "docker",
     .start_hint = "Start the Docker daemon, or check DOCKER_HOST and `docker context ls`.",
+    .proxy_variables = WORDS("HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "FTP_PROXY",
+                             "ftp_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"),
+    .follow_flags = WORDS("--follow-link"),
+    .tmpfs_options = "",
+    .tmpfs_needs_owner = true,
+    .creates_workdir = true,
 };
 
 const struct dialect dialect_podman = {
@@ -18,4 +24,10 @@ const struct dialect dialect_podman = {
     .remove_flags = WORDS("--time=0"),
     .start_hint = "Check `podman info`; for a remote podman, start its service or check "
                   "CONTAINER_HOST.",
+    .create_flags = WORDS("--http-proxy=false"),
+    .copy_flags = WORDS("--archive=false"),
+    /* Otherwise the tmpfs starts with a copy of what it covers. */
+    .tmpfs_options = ",notmpcopyup",
+    .gpu_device = "nvidia.com/gpu",
+    .has_keep_id = true,
 };

@@ -9,6 +9,17 @@ struct dialect {
     const char *const *global_flags; /* before the verb */
     const char *const *remove_flags;
     const char *start_hint; /* what to try when the engine does not answer */
+
+    const char *const *create_flags;
+    const char *const *copy_flags;   /* make `cp` keep the owners that a tar names */
+    const char *const *follow_flags; /* make `cp` follow a symlink that it is asked for */
+    /* Variables that the client fills from its own settings, unless its argv sets them. */
+    const char *const *proxy_variables;
+    const char *tmpfs_options; /* follow the common ones */
+    const char *gpu_device;    /* the CDI name of GPUs; NULL where there is a --gpus flag */
+    bool tmpfs_needs_owner;    /* a tmpfs takes the mode of the directory that it covers */
+    bool creates_workdir;      /* `create` makes a missing one, for root */
+    bool has_keep_id;          /* --userns=keep-id */
 };
 
 extern const struct dialect dialect_docker;

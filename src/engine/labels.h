@@ -9,3 +9,10 @@
 #define LABEL_INSTANCE LABEL_PREFIX "instance"       /* random, and new for each create */
 #define LABEL_LIFETIME LABEL_PREFIX "lifetime"       /* seconds; "0" for no limit */
 #define LABEL_INIT LABEL_PREFIX "init"               /* what PID 1 is: "guest" or "sh" */
+#define LABEL_MODE LABEL_PREFIX "mode"               /* one of MODE_* */
+#define LABEL_OWNER LABEL_PREFIX "owner"             /* the process that created it */
+#define LABEL_LIMIT LABEL_PREFIX "limit."            /* and a limit's name: what was asked for */
+
+#define MODE_MANAGED "managed"
+#define MODE_UNMANAGED "unmanaged"
+#define MODE_KEEP "keep"

@@ -1,0 +1,241 @@
+/* Creating a container, so that a failure at any step leaves nothing. */
+#include <bsd/stdlib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/guest_file.h"
+#include "engine/diagnose.h"
+#include "engine/labels.h"
+#include "provision/plan.h"
+#include "provision/remove.h"
+
+static void plan_free(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->mount_count; i++)
+        mount_free(&plan->mounts[i]);
+    free(plan->mounts);
+    strv_free(&plan->image_env);
+    free(plan->user);
+    buf_free(&plan->guest);
+}
+
+static void choose_names(struct plan *plan)
+{
+    uint64_t random[3];
+
+    arc4random_buf(random, sizeof(random));
+    snprintf(plan->instance, sizeof(plan->instance), LABEL_INSTANCE "=%016" PRIx64 "%016" PRIx64,
+             random[0], random[1]);
+    if (spec_is_set(plan->spec, FIELD_NAME))
+        snprintf(plan->name, sizeof(plan->name), "%s", spec_value(plan->spec, FIELD_NAME));
+    else
+        snprintf(plan->name, sizeof(plan->name), "sandbox-%012" PRIx64, random[2] >> 16);
+}
+
+static void choose_cpus(struct plan *plan)
+{
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+
+    plan->nano_cpus = spec_number(plan->spec, FIELD_CPUS, NANO);
+    if (!spec_is_set(plan->spec, FIELD_CPUS) && online > 0 &&
+        (uint64_t)online * NANO < plan->nano_cpus)
+        plan->nano_cpus = (uint64_t)online * NANO;
+}
+
+static int make_plan(struct plan *plan)
+{
+    choose_names(plan);
+    choose_cpus(plan);
+    TRY(plan_check(plan));
+    if (plan->engine->backend != BACKEND_DIRECT &&
+        guest_load(plan->engine, &plan->guest, plan->op) != 0)
+        TRY(plan_drop_guest(plan));
+    TRY(plan_get_image(plan));
+    return plan_guess_user(plan);
+}
+
+/* Returns the host path that the engine says is missing, or NULL. */
+static const char *missing_source(const struct plan *plan, const struct buf *words)
+{
+    const char *longest = "";
+
+    if (!engine_said(words, "source path does not exist") && !engine_said(words, "statfs "))
+        return NULL;
+    for (size_t i = 0; i < plan->mount_count; i++) {
+        const char *host = plan->mounts[i].host;
+
+        if (host && strlen(host) > strlen(longest) && engine_said(words, host))
+            longest = host;
+    }
+    return *longest && !engine_said(words, "permission denied") ? longest : NULL;
+}
+
+static int explain_refusal(struct plan *plan, const struct engine_reply *reply)
+{
+    struct op *op = plan->op;
+    const char *missing = missing_source(plan, &reply->err);
+
+    if (missing) {
+        error_path(op->error, SBX_E_FILE_NOT_FOUND, missing,
+                   "there is nothing to mount at this path on the engine's host");
+    } else if (engine_classify(&reply->err) == SBX_E_NAME_IN_USE) {
+        plan->uncertain = false;
+        error_format(op->error, SBX_E_NAME_IN_USE,
+                     "a container named \"%s\" exists already. Choose another name, take it with "
+                     "--reuse, or remove it with `sandbox-cli rm %s`.",
+                     plan->name, plan->name);
+        error_add_detail(op->error, "name", plan->name);
+    } else {
+        return plan_adjust_limits(plan, &reply->err,
+                                  engine_refused(plan->engine, "create", reply, op));
+    }
+    engine_add_details("create", &reply->err, op);
+    return sbx_error_code(*op->error);
+}
+
+static int run_create(struct plan *plan)
+{
+    AUTO_STRV struct strv args = {0};
+    AUTO_STRV struct strv ids = {0};
+    AUTO_BUF struct buf env_file = {.wipe = true};
+    AUTO_REPLY struct engine_reply reply = {0};
+
+    plan_create_args(plan, &args, &env_file);
+    if (env_file.failed)
+        return error_no_memory(plan->op->error);
+    struct engine_call call = {.phase = "create",
+                               .args = &args,
+                               .input = env_file.data,
+                               .input_len = env_file.len,
+                               .finish_first = true};
+    TRY(op_check(plan->op));
+    plan->uncertain = true;
+    TRY(engine_try(plan->engine, &call, &reply, plan->op));
+    if (reply.wait_status != 0)
+        return explain_refusal(plan, &reply);
+    add_ids(&reply.out, &ids);
+    if (ids.failed)
+        return error_no_memory(plan->op->error);
+    if (ids.count != 1)
+        return engine_fault(plan->engine, "create", "it gave no container id", &reply.err,
+                            plan->op);
+    snprintf(plan->id, sizeof(plan->id), "%s", ids.items[0]);
+    plan->uncertain = false;
+    return 0;
+}
+
+static bool is_this_instance(const struct plan *plan, const struct sbx_container *container)
+{
+    const char *instance = sbx_container_label(container, LABEL_INSTANCE);
+
+    return container_is_ours(container) && instance &&
+           strcmp(instance, plan->instance + sizeof(LABEL_INSTANCE)) == 0;
+}
+
+static int attempt(struct plan *plan, struct lease *lease, struct sbx_container **made)
+{
+    AUTO_CONTAINER struct sbx_container *container = NULL;
+
+    TRY(run_create(plan));
+    TRY(plan_prepare(plan));
+    TRY(plan_start(plan, lease));
+    TRY(provision_find(plan->engine, plan->id, &container, plan->op));
+    if (!is_this_instance(plan, container))
+        return engine_fault(plan->engine, "create", "the container lacks the labels it was given",
+                            NULL, plan->op);
+    TRY(container_require_running(container, plan->op));
+    TRY(limits_verify(plan->engine, plan->spec, container, plan->op));
+    *made = TAKE(container);
+    return 0;
+}
+
+/* Goes by id or by the instance label: the name may be someone else's. */
+static int remove_what_was_made(struct plan *plan, struct op *op)
+{
+    AUTO_STRV struct strv ids = {0};
+
+    if (*plan->id)
+        return remove_by_id(plan->engine, plan->id, op);
+    if (plan->uncertain)
+        TRY(list_ids(plan->engine, plan->instance, &ids, op));
+    for (size_t i = 0; i < ids.count; i++)
+        TRY(remove_by_id(plan->engine, ids.items[i], op));
+    return 0;
+}
+
+/* A failure is logged, so that it never hides the first error. */
+static bool undo(struct plan *plan, struct lease *lease)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+    struct op op = op_uncancelled(plan->op, &error);
+    int code = remove_what_was_made(plan, &op);
+
+    process_free(TAKE(lease->client));
+    *plan->id = '\0';
+    plan->uncertain = false;
+    if (code != 0)
+        engine_log(plan->engine, &op, SBX_LOG_WARNING,
+                   "\"%s\" may be left half made; `sandbox-cli gc` removes it. The cause: %s",
+                   plan->name, sbx_error_message(error));
+    return code == 0;
+}
+
+static int create_guarded(struct plan *plan, struct lease *lease, struct sbx_container **container)
+{
+    int code;
+
+    while ((code = attempt(plan, lease, container)) != 0) {
+        /* The engine may yet finish a `create` whose client is gone, so the guard sweeps too. */
+        bool unfinished = plan->uncertain && code == SBX_E_ENGINE_TIMEOUT;
+
+        if (!undo(plan, lease) || unfinished)
+            close_fd(&lease->guard);
+        if (code != REPLAN)
+            return code;
+        if (lease->guard < 0)
+            return engine_fault(plan->engine, "rm", "it kept a container that must be made again",
+                                NULL, plan->op);
+        error_clear(plan->op->error);
+    }
+    return 0;
+}
+
+int provision_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                     struct sbx_container **container, struct lease *lease, struct op *op)
+{
+    AUTO_SPEC struct sbx_spec *defaults = spec ? NULL : sbx_spec_new();
+    CLEANUP(plan_free)
+    struct plan plan = {.engine = engine, .spec = spec ? spec : defaults, .op = op};
+    struct lease made = {.guard = -1};
+
+    if (lease)
+        *lease = made;
+    if (!plan.spec)
+        return error_no_memory(op->error);
+    plan.managed = lease && !spec_is_on(plan.spec, FIELD_KEEP);
+    TRY(make_plan(&plan));
+    TRY(engine_guard(engine, plan.instance, &made.guard, op));
+    int code = create_guarded(&plan, &made, container);
+    if (code != 0 || !plan.managed) {
+        guard_dismiss(&made.guard);
+        return code;
+    }
+    made.held = true;
+    made.serves = plan.guest.len > 0;
+    *lease = made;
+    return 0;
+}
+
+int sbx_container_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                         struct sbx_container **container, struct sbx_cancel *cancel,
+                         struct sbx_error **error)
+{
+    struct op op;
+
+    if (!container)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "there is no place for the container");
+    *container = NULL;
+    int code = engine_enter(engine, &op, cancel, error);
+    return op_end(&op, code ? code : provision_create(engine, spec, container, NULL, &op));
+}

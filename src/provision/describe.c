@@ -1,0 +1,184 @@
+#include "provision/describe.h"
+
+#include <string.h>
+
+#include "base/json_write.h"
+#include "engine/labels.h"
+#include "provision/limits.h"
+#include "provision/owner.h"
+
+#define HALF_MADE_SECONDS 600
+
+bool container_has_mode(const struct sbx_container *container, const char *mode)
+{
+    const char *label = sbx_container_label(container, LABEL_MODE);
+
+    return label && strcmp(label, mode) == 0 && container_is_ours(container);
+}
+
+/* Returns when the lifetime ends; 0 if it has not begun or has no end. */
+static double expiry(const struct sbx_container *container)
+{
+    int64_t lifetime = container_is_ours(container) ? container_lifetime(container) : 0;
+
+    return lifetime && container->started > 0 ? container->started + (double)lifetime : 0;
+}
+
+static const char *gc_reason(const struct sbx_container *container)
+{
+    const char *owner = sbx_container_label(container, LABEL_OWNER);
+    bool managed = container_has_mode(container, MODE_MANAGED);
+    bool stopped =
+        strcmp(container->status, "exited") == 0 || strcmp(container->status, "dead") == 0;
+    double now = (double)time(NULL);
+    double end = expiry(container);
+
+    /* A mode that a later release adds is left alone. */
+    if (!managed && !container_has_mode(container, MODE_UNMANAGED))
+        return NULL;
+    if (strcmp(container->status, "created") == 0 && container->started == 0) {
+        bool old = container->created > 0 && now - container->created > HALF_MADE_SECONDS;
+
+        return old || owner_is_dead(owner) ? "half_made" : NULL;
+    }
+    if (managed)
+        return stopped || owner_is_dead(owner) ? "orphaned" : NULL;
+    /* The engine notes the start a little after PID 1 begins to count. */
+    return stopped && end > 0 && (now >= end || container->finished > end - 1) ? "expired" : NULL;
+}
+
+static void add_time(struct buf *out, const char *key, double seconds)
+{
+    char text[32];
+    struct tm fields;
+    time_t whole = seconds > 0 && seconds < 1e11 ? (time_t)seconds : 0;
+    bool known = whole > 0 && gmtime_r(&whole, &fields) &&
+                 strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &fields);
+
+    json_add_string(out, key, known ? text : NULL);
+}
+
+static void add_copy(struct buf *out, const char *key, struct json_value value)
+{
+    AUTO_FREE char *text = json_strdup(value);
+
+    out->failed = out->failed || !text;
+    json_add_string(out, key, text);
+}
+
+static void add_capabilities(struct buf *out, const char *key, struct json_value names)
+{
+    json_open(out, key, '[');
+    JSON_EACH (item, names) {
+        AUTO_FREE char *name = json_strdup(item);
+
+        out->failed = out->failed || !name;
+        json_add_string(out, NULL, name && strncmp(name, "CAP_", 4) == 0 ? name + 4 : name);
+    }
+    json_close(out, ']');
+}
+
+static void add_limits(const struct sbx_container *container, struct buf *out)
+{
+    struct json_value config = json_get(json_root(&container->json), "HostConfig");
+
+    json_open(out, "limits", '{');
+    for (enum limit limit = 0; limit < LIMIT_FIRST_SWITCH; limit++) {
+        int64_t number = limit_number(container, limit);
+
+        if (!number)
+            json_add_string(out, limit_name(limit), NULL);
+        else if (limit == LIMIT_CPUS)
+            json_add_number(out, limit_name(limit), (double)number / NANO);
+        else
+            json_add_integer(out, limit_name(limit), number);
+    }
+    add_copy(out, "network", json_get(config, "NetworkMode"));
+    add_capabilities(out, "cap_drop", json_get(config, "CapDrop"));
+    add_capabilities(out, "cap_add", json_get(config, "CapAdd"));
+    json_add_bool(out, "privileged", json_is_true(json_get(config, "Privileged")));
+    json_add_bool(out, "no_new_privileges", limit_switch_is_on(container, LIMIT_NO_NEW_PRIVILEGES));
+    json_add_bool(out, "read_only", limit_switch_is_on(container, LIMIT_READ_ONLY));
+    json_close(out, '}');
+
+    json_open(out, "not_enforced", '[');
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (!limit_holds(container, limit))
+            json_add_string(out, NULL, limit_name(limit));
+    json_close(out, ']');
+}
+
+/* key is such as "80/tcp". */
+static void add_port(struct json_value key, struct json_value binding, struct buf *out)
+{
+    AUTO_FREE char *port = json_strdup(key);
+    AUTO_FREE char *host_port = json_strdup(json_get(binding, "HostPort"));
+
+    if (!port || !host_port) {
+        out->failed = true;
+        return;
+    }
+    json_open(out, NULL, '{');
+    json_add_integer(out, "port", strtol(port, NULL, 10));
+    json_add_string(out, "protocol", strchr(port, '/') ? strchr(port, '/') + 1 : "tcp");
+    add_copy(out, "host_address", json_get(binding, "HostIp"));
+    json_add_integer(out, "host_port", strtol(host_port, NULL, 10));
+    json_close(out, '}');
+}
+
+static void add_ports(struct json_value ports, struct buf *out)
+{
+    json_open(out, "ports", '[');
+    JSON_EACH (key, json_type(ports) == JSON_OBJECT ? ports : (struct json_value){0})
+        JSON_EACH (binding, json_member(key))
+            add_port(key, binding, out);
+    json_close(out, ']');
+}
+
+static void add_mounts(struct json_value mounts, struct buf *out)
+{
+    json_open(out, "mounts", '[');
+    JSON_EACH (mount, mounts) {
+        if (!json_equals(json_get(mount, "Type"), "bind"))
+            continue;
+        json_open(out, NULL, '{');
+        add_copy(out, "host_path", json_get(mount, "Source"));
+        add_copy(out, "path", json_get(mount, "Destination"));
+        json_add_bool(out, "read_only", !json_is_true(json_get(mount, "RW")));
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+int container_describe(struct sbx_container *container, struct op *op)
+{
+    struct json_value root = json_root(&container->json);
+    AUTO_BUF struct buf out = {0};
+
+    container->gc_reason = gc_reason(container);
+    json_open(&out, NULL, '{');
+    json_add_string(&out, "name", container->name);
+    json_add_string(&out, "id", container->id);
+    json_add_string(&out, "image", container->image);
+    json_add_string(&out, "status", container->status);
+    json_add_string(&out, "workdir", container->workdir);
+    json_add_string(&out, "user", container->user);
+    add_time(&out, "created", container->created);
+    add_time(&out, "started", container->started);
+    add_time(&out, "expires", expiry(container));
+    json_add_bool(&out, "ours", container_is_ours(container));
+    json_add_bool(&out, "managed", container_has_mode(container, MODE_MANAGED));
+    json_add_bool(&out, "keep", container_has_mode(container, MODE_KEEP));
+    json_add_string(&out, "gc_reason", container->gc_reason);
+    add_limits(container, &out);
+    add_ports(json_at(root, "NetworkSettings.Ports"), &out);
+    add_mounts(json_get(root, "Mounts"), &out);
+    json_open(&out, "labels", '{');
+    for (size_t i = 0; i + 1 < container->labels.count; i += 2)
+        json_add_string(&out, container->labels.items[i], container->labels.items[i + 1]);
+    json_close(&out, '}');
+    json_close(&out, '}');
+    free(container->description);
+    container->description = buf_take(&out);
+    return container->description ? 0 : error_no_memory(op->error);
+}

@@ -1,0 +1,10 @@
+/* Making a container ready to hand to a caller. */
+#pragma once
+
+#include "engine/container.h"
+
+/* Fills in gc_reason and description. */
+int container_describe(struct sbx_container *container, struct op *op);
+
+/* Whether LABEL_MODE is this one of MODE_*. */
+bool container_has_mode(const struct sbx_container *container, const char *mode);

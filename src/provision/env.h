@@ -1,0 +1,12 @@
+/* A spec's environment, on its way to the engine in an env file. */
+#pragma once
+
+#include "engine/dialect.h"
+#include "provision/values.h"
+
+value_fn value_env;
+
+/* Adds the line for "NAME=VALUE" to an env file. */
+void env_add_line(const char *pair, const struct dialect *dialect, struct buf *file);
+/* Whether "NAME=VALUE" sets one of the dialect's proxy_variables. */
+bool env_is_proxy(const char *pair, const struct dialect *dialect);

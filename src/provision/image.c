@@ -1,0 +1,162 @@
+/* Finding an image, and pulling it. */
+#include <string.h>
+
+#include "engine/diagnose.h"
+#include "provision/plan.h"
+
+/* What `image inspect` said. */
+struct image {
+    struct engine_reply reply;
+    struct json json;
+    struct json_value root; /* missing if there is no such image */
+};
+
+static void image_free(struct image *image)
+{
+    json_free(&image->json);
+    engine_reply_free(&image->reply);
+    *image = (struct image){0};
+}
+
+static int inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
+{
+    AUTO_STRV struct strv args = {0};
+    const struct buf *words = &image->reply.err;
+
+    image_free(image);
+    STRV_ADD(&args, "image", "inspect", name);
+    TRY(engine_try(engine, &(struct engine_call){.phase = "image inspect", .args = &args},
+                   &image->reply, op));
+    if (image->reply.wait_status != 0) {
+        if (engine_said(words, "invalid reference format") ||
+            engine_said(words, "must be lowercase"))
+            return error_set(
+                op->error, SBX_E_INVALID_ARGUMENT,
+                "image: \"%s\" is not [REGISTRY/]NAME[:TAG], with the name in lower case", name);
+        if (engine_classify(words) == SBX_E_IMAGE_NOT_FOUND)
+            return 0;
+        return engine_refused(engine, "image inspect", &image->reply, op);
+    }
+    TRY(engine_parse(engine, "image inspect", &image->reply.out, &image->json, op));
+    image->root = json_first(json_root(&image->json));
+    if (json_type(json_get(image->root, "Id")) != JSON_STRING)
+        return engine_fault(engine, "image inspect", "its answer describes no image", NULL, op);
+    return 0;
+}
+
+int image_find_id(struct sbx_engine *engine, const char *name, char **id, struct op *op)
+{
+    CLEANUP(image_free) struct image image = {0};
+
+    TRY(inspect(engine, name, &image, op));
+    *id = json_strdup(json_get(image.root, "Id"));
+    return *id ? 0 : error_no_memory(op->error);
+}
+
+/* platform is "ARCH", "OS/ARCH" or "OS/ARCH/VARIANT". */
+static bool is_for_platform(const struct image *image, const char *platform)
+{
+    char arch[32] = "";
+
+    if (!platform)
+        return true;
+    if (strchr(platform, '/'))
+        platform = strchr(platform, '/') + 1;
+    size_t len = strcspn(platform, "/");
+    memcpy(arch, platform, len < sizeof(arch) ? len : 0);
+    const char *name = strcmp(arch, "x86_64") == 0 ? "amd64" : arch;
+    return json_equals(json_get(image->root, "Architecture"),
+                       strcmp(arch, "aarch64") == 0 ? "arm64" : name);
+}
+
+static int fail_pull(const struct plan *plan, const struct engine_reply *reply)
+{
+    const char *name = spec_value(plan->spec, FIELD_IMAGE);
+    struct op *op = plan->op;
+    AUTO_BUF struct buf words = {0};
+    int cause = engine_classify(&reply->err);
+
+    if (cause == SBX_E_ENGINE_UNAVAILABLE || cause == SBX_E_NO_SPACE)
+        return engine_refused(plan->engine, "pull", reply, op);
+    engine_text_show(&reply->err, &words, op);
+    if (engine_said(&reply->err, "short-name") || engine_said(&reply->err, "short name"))
+        error_format(op->error, SBX_E_IMAGE_NOT_FOUND,
+                     "%s does not know which registry has \"%s\". Give the full name, such as "
+                     "docker.io/%s%s.",
+                     plan->engine->dialect->name, name, strchr(name, '/') ? "" : "library/", name);
+    else
+        error_format(
+            op->error, SBX_E_IMAGE_NOT_FOUND,
+            "cannot pull \"%s\": %s\nCheck the name, the network and `%s login`, or choose "
+            "another image with --image.",
+            name, buf_str(&words), plan->engine->dialect->name);
+    engine_add_details("pull", &reply->err, op);
+    return SBX_E_IMAGE_NOT_FOUND;
+}
+
+static int pull(const struct plan *plan)
+{
+    const char *name = spec_value(plan->spec, FIELD_IMAGE);
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+    struct engine_call call = {.phase = "pull",
+                               .args = &args,
+                               .timeout_ms = plan->engine->pull_timeout_ms,
+                               .show_progress = true};
+
+    strv_add(&args, "pull");
+    if (spec_is_set(plan->spec, FIELD_PLATFORM))
+        strv_printf(&args, "--platform=%s", spec_value(plan->spec, FIELD_PLATFORM));
+    strv_add(&args, name);
+    engine_log(plan->engine, plan->op, SBX_LOG_INFO, "pulling %s", name);
+    TRY(engine_try(plan->engine, &call, &reply, plan->op));
+    return reply.wait_status == 0 ? 0 : fail_pull(plan, &reply);
+}
+
+static int note_config(struct plan *plan, const struct image *image)
+{
+    struct json_value variables = json_at(image->root, "Config.Env");
+    const char *user = spec_value(plan->spec, FIELD_USER);
+
+    plan->user = user ? strdup(user) : json_strdup(json_at(image->root, "Config.User"));
+    JSON_EACH (variable, variables) {
+        AUTO_FREE char *pair = json_strdup(variable);
+
+        if (!pair)
+            return error_no_memory(plan->op->error);
+        if (strchr(pair, '='))
+            strv_add(&plan->image_env, pair);
+    }
+    return plan->user && !plan->image_env.failed ? 0 : error_no_memory(plan->op->error);
+}
+
+static int get_image(struct plan *plan, const char *name)
+{
+    CLEANUP(image_free) struct image image = {0};
+    const char *platform = spec_value(plan->spec, FIELD_PLATFORM);
+    bool never = spec_is(plan->spec, FIELD_PULL, "never");
+
+    if (!spec_is(plan->spec, FIELD_PULL, "always"))
+        TRY(inspect(plan->engine, name, &image, plan->op));
+    if (!never && !(image.root.token && is_for_platform(&image, platform))) {
+        TRY(pull(plan));
+        TRY(inspect(plan->engine, name, &image, plan->op));
+    }
+    if (image.root.token && is_for_platform(&image, platform))
+        return note_config(plan, &image);
+    return error_set(plan->op->error, SBX_E_IMAGE_NOT_FOUND, "%s has no image \"%s\"%s%s%s",
+                     plan->engine->dialect->name, name, platform ? " for " : "",
+                     platform ? platform : "",
+                     never ? ", and the pull policy is never. Pull it first, or use --pull missing."
+                           : ", even after a pull.");
+}
+
+int plan_get_image(struct plan *plan)
+{
+    const char *name = spec_value(plan->spec, FIELD_IMAGE);
+    int code = get_image(plan, name);
+
+    if (code != 0)
+        error_add_detail(plan->op->error, "image", name);
+    return code;
+}

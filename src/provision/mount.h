@@ -1,0 +1,29 @@
+/* Host directories and tmpfs in a container. */
+#pragma once
+
+#include "provision/spec.h"
+#include "provision/values.h"
+
+struct mount {
+    char *host; /* NULL for a tmpfs */
+    char *path;
+    uint64_t size; /* of a tmpfs; 0 for the engine's default */
+    bool read_only;
+    char relabel; /* 'z', 'Z' or 0 */
+};
+
+void mount_free(struct mount *mount);
+#define AUTO_MOUNT CLEANUP(mount_free)
+
+value_fn value_mount, value_tmpfs;
+
+/* Adds the normal form of a mount that is given in parts. options may be NULL. */
+int mount_from_parts(const char *host, const char *path, const char *options, struct strv *items,
+                     struct sbx_error **error);
+/* Reads a value of FIELD_MOUNT or FIELD_TMPFS. */
+int mount_parse(enum field_id id, const char *text, struct mount *mount, struct sbx_error **error);
+
+/* Adds ',"key=value"', quoted as the CSV that --mount takes. */
+void mount_add_option(struct buf *out, const char *key, const char *value);
+/* Adds the engines' flag for a host directory. */
+void mount_add_flag(const struct mount *mount, struct strv *args);

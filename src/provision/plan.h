@@ -1,0 +1,69 @@
+/* One create, and the steps that it takes. */
+#pragma once
+
+#include "provision/limits.h"
+#include "provision/mount.h"
+#include "provision/provision.h"
+
+/* From a step that has changed the plan: remove the container, and make it again. */
+#define REPLAN 1
+
+struct plan {
+    struct sbx_engine *engine;
+    const struct sbx_spec *spec;
+    struct op *op;
+    bool managed;
+    char name[256];
+    char instance[96]; /* the label, as KEY=VALUE */
+
+    /* The spec's mounts and tmpfs, and the tmpfs that its other fields imply. */
+    struct mount *mounts;
+    size_t mount_count;
+
+    struct strv image_env;
+    char *user; /* the spec's, or else the image's; "" for root */
+    bool ids_known;
+    uint32_t uid;
+    uint32_t gid;
+    bool keep_id; /* map the host's user to the container's */
+
+    struct buf guest; /* the program; empty when PID 1 is sh */
+    uint64_t nano_cpus;
+    bool left_out[LIMIT_COUNT]; /* asked for, but the engine fails on it */
+
+    char id[65];    /* of the container, while there is one */
+    bool uncertain; /* a `create` may have made a container whose id is not known */
+};
+
+/* Refuses a spec whose fields do not go together, fills in plan->mounts, and warns of risks. */
+int plan_check(struct plan *plan);
+/* Returns the deepest mount that path is at or below, or NULL. */
+const struct mount *plan_mount_over(const struct plan *plan, const char *path);
+/* Whether the working directory is an anonymous volume. */
+bool plan_has_workdir_volume(const struct plan *plan);
+
+/* Makes sure that the image is there, and notes its user and environment. */
+int plan_get_image(struct plan *plan);
+/* Stores the id of the image that a name stands for; "" if there is none. */
+int image_find_id(struct sbx_engine *engine, const char *image, char **id, struct op *op);
+
+/* Learns the user's ids, if that needs no container. */
+int plan_guess_user(struct plan *plan);
+/* Learns them from the created container. */
+int plan_resolve_user(struct plan *plan);
+
+/* Builds the arguments of `create`, and the env file for its stdin. Runs nothing. */
+void plan_create_args(const struct plan *plan, struct strv *args, struct buf *env_file);
+/* Adds the program and the first arguments of PID 1, for `create` or for a probe. */
+void plan_add_init(const struct plan *plan, bool probe, struct strv *args);
+
+/* Gives the created container its working directory and the guest. */
+int plan_prepare(struct plan *plan);
+
+/* Starts the container, and returns once a command can run in it. lease may be NULL. */
+int plan_start(struct plan *plan, struct lease *lease);
+/* Goes on without the guest, for the reason in the op's error, unless the guest is required. */
+int plan_drop_guest(struct plan *plan);
+/* For an engine's refusal, in the op's error: returns REPLAN if a default limit caused it and can
+ * be changed, and otherwise the error's code. */
+int plan_adjust_limits(struct plan *plan, const struct buf *words, int code);

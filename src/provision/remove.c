@@ -1,0 +1,118 @@
+#include "provision/remove.h"
+
+#include <string.h>
+
+#include "engine/argv.h"
+#include "engine/diagnose.h"
+#include "provision/provision.h"
+
+#define ID_LEN 64
+#define POLL_MS 20
+/* How long a container gets to end and go by itself, once its lease is let go. */
+#define LEASE_END_MS 400
+
+void add_ids(const struct buf *text, struct strv *ids)
+{
+    for (const char *line = buf_str(text); *line; line += strspn(line, "\r\n")) {
+        size_t len = strcspn(line, "\r\n");
+
+        if (len == ID_LEN && strspn(line, "0123456789abcdef") == len)
+            strv_add_len(ids, line, len);
+        line += len;
+    }
+}
+
+int list_ids(struct sbx_engine *engine, const char *label, struct strv *ids, struct op *op)
+{
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+
+    argv_list_ids(&args, label);
+    TRY(engine_run(engine, &(struct engine_call){.phase = "ps", .args = &args}, &reply, op));
+    add_ids(&reply.out, ids);
+    return ids->failed ? error_no_memory(op->error) : 0;
+}
+
+static bool is_gone(struct sbx_engine *engine, const char *id, const struct op *op)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+    AUTO_CONTAINER struct sbx_container *container = NULL;
+    struct op quiet = op_uncancelled(op, &error);
+
+    return container_inspect(engine, id, &container, &quiet) == SBX_E_SANDBOX_GONE;
+}
+
+int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
+{
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+    struct engine_call call = {.phase = "rm", .args = &args, .finish_first = true};
+    int64_t deadline = clock_now() + engine->timeout_ms;
+
+    argv_remove(&args, engine->dialect);
+    strv_add(&args, id);
+    for (bool first = true;; first = false) {
+        TRY(engine_try(engine, &call, &reply, op));
+        int cause = engine_classify(&reply.err);
+        if (reply.wait_status == 0 || cause == SBX_E_SANDBOX_GONE)
+            return 0;
+        /* A race with another removal has many wordings, so any failure gets a second try. */
+        bool racing = engine_said(&reply.err, "already in progress");
+        if (!racing && cause != SBX_E_ENGINE_UNAVAILABLE && is_gone(engine, id, op))
+            return 0;
+        if (!(racing || first) || clock_now() >= deadline)
+            return engine_refused(engine, "rm", &reply, op);
+        TRY(op_sleep(op, POLL_MS));
+    }
+}
+
+int provision_release(struct sbx_engine *engine, const struct sbx_container *container,
+                      struct lease *lease, struct op *op)
+{
+    struct op uncancelled = op_uncancelled(op, op->error);
+
+    if (!lease->held)
+        return 0;
+    if (lease->client)
+        process_settle(lease->client, LEASE_END_MS);
+    int code = remove_by_id(engine, container->id, &uncancelled);
+    process_free(lease->client);
+    if (code == 0)
+        guard_dismiss(&lease->guard);
+    else
+        container_add_details(container, op);
+    /* A guard that was not dismissed now has a try of its own. */
+    close_fd(&lease->guard);
+    *lease = (struct lease){.guard = -1};
+    return code;
+}
+
+static int remove_named(struct sbx_engine *engine, const char *name, unsigned flags, struct op *op)
+{
+    AUTO_CONTAINER struct sbx_container *container = NULL;
+    int code = container_inspect(engine, name, &container, op);
+
+    if (code == SBX_E_SANDBOX_GONE) {
+        error_clear(op->error);
+        return 0;
+    }
+    TRY(code);
+    if (container_is_ours(container) || (flags & SBX_REMOVE_FOREIGN))
+        return remove_by_id(engine, container->id, op);
+    error_format(op->error, SBX_E_SPEC_MISMATCH,
+                 "\"%s\" was not created by libsandbox-cli, and was left alone. If you mean it, "
+                 "use `sandbox-cli rm --force`.",
+                 container->name);
+    error_add_detail(op->error, "reason", "not_created_by_library");
+    container_add_details(container, op);
+    return SBX_E_SPEC_MISMATCH;
+}
+
+int sbx_container_remove(struct sbx_engine *engine, const char *name, unsigned flags,
+                         struct sbx_cancel *cancel, struct sbx_error **error)
+{
+    struct op op;
+    int code = engine_enter(engine, &op, cancel, error);
+
+    return op_end(&op, code ? code : remove_named(engine, name, flags, &op));
+}

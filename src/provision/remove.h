@@ -1,0 +1,12 @@
+/* Removing containers. */
+#pragma once
+
+#include "engine/container.h"
+
+/* Returns once the container with this full id is gone, whoever removed it. */
+int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op);
+
+/* Adds the full ids of the containers with label ("KEY=VALUE", with no comma or quote). */
+int list_ids(struct sbx_engine *engine, const char *label, struct strv *ids, struct op *op);
+/* Adds each line of text that is a full id. */
+void add_ids(const struct buf *text, struct strv *ids);

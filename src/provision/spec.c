@@ -1,0 +1,344 @@
+#include "provision/spec.h"
+
+#include <sha2.h>
+#include <string.h>
+
+#include "base/size.h"
+#include "base/utf8.h"
+#include "provision/env.h"
+#include "provision/mount.h"
+
+#define DEFAULT_IMAGE "ghcr.io/astral-sh/uv:0.10.0-python3.13-trixie-slim"
+
+/* What setting a field does to the values that it has. Sets and maps are kept sorted. */
+enum shape { VALUE, SWITCH, SEQUENCE, SET, MAP };
+
+static const struct field {
+    const char *name;
+    enum shape shape;
+    value_fn *normalize;
+    const char *fallback; /* in normal form. Changing one changes what a fingerprint means. */
+    const char *word;
+    const char *help;
+} fields[FIELD_COUNT] = {
+    [FIELD_IMAGE] = {"image", VALUE, value_word, DEFAULT_IMAGE, "IMAGE", "the image to run"},
+    [FIELD_NAME] = {"name", VALUE, value_name, NULL, "NAME",
+                    "the sandbox's name (default: generated)"},
+    [FIELD_WORKDIR] = {"workdir", VALUE, value_path, DEFAULT_WORKDIR, "PATH",
+                       "the working directory, made if missing (default: /workspace)"},
+    [FIELD_ENV] = {"env", MAP, value_env, NULL, "NAME=VALUE",
+                   "a variable for every command; not for secrets"},
+    [FIELD_LIFETIME] = {"lifetime", VALUE, value_lifetime, "3600", "TIME",
+                        "stop after this long, or unlimited (default: 1h)"},
+    [FIELD_LABEL] = {"label", MAP, value_label, NULL, "KEY=VALUE", "a label on the container"},
+    [FIELD_MOUNT] = {"mount", SET, value_mount, NULL, "HOST:PATH[:OPTIONS]",
+                     "share a host path; options: ro, rw, z, Z"},
+    [FIELD_USER] = {"user", VALUE, value_user, NULL, "USER[:GROUP]",
+                    "who runs commands (default: the image's user)"},
+    [FIELD_MEMORY] = {"memory", VALUE, value_memory, "2147483648", "SIZE",
+                      "memory and swap together, or unlimited (default: 2g)"},
+    [FIELD_CPUS] = {"cpus", VALUE, value_cpus, "2", "NUMBER",
+                    "CPUs, or unlimited (default: 2, fewer on a smaller host)"},
+    [FIELD_PIDS] = {"pids", VALUE, value_pids, "512", "NUMBER",
+                    "processes and threads, or unlimited (default: 512)"},
+    [FIELD_STRICT] = {"strict", SWITCH, value_switch, "false", "",
+                      "fail if the host cannot enforce a default limit"},
+    [FIELD_NETWORK] = {"network", VALUE, value_network, "none", "NETWORK",
+                       "none (default), bridge, host, container:ID, default or a name"},
+    [FIELD_DNS] = {"dns", SEQUENCE, value_address, NULL, "ADDRESS", "a DNS server"},
+    [FIELD_PUBLISH] = {"publish", SET, value_port, NULL, "[[IP:]HOST:]PORT",
+                       "publish a port, on loopback unless IP is given"},
+    [FIELD_NO_NEW_PRIVILEGES] = {"no-new-privileges", SWITCH, value_switch, "true", "",
+                                 "setuid programs gain nothing (default: true)"},
+    [FIELD_CAP_DROP] = {"cap-drop", SET, value_capabilities, "ALL", "CAP",
+                        "a capability to drop, all (default) or none"},
+    [FIELD_CAP_ADD] = {"cap-add", SET, value_capabilities, NULL, "CAP",
+                       "a capability to add, such as CHOWN"},
+    [FIELD_READ_ONLY] = {"read-only", SWITCH, value_switch, "false", "",
+                         "a read-only root; the working directory and /tmp stay writable"},
+    [FIELD_TMPFS] = {"tmpfs", SET, value_tmpfs, NULL, "PATH[:SIZE]", "a directory in memory"},
+    [FIELD_WORKDIR_SIZE] = {"workdir-size", VALUE, value_size, UNLIMITED, "SIZE",
+                            "keep the working directory in memory, up to this size"},
+    [FIELD_SHM_SIZE] = {"shm-size", VALUE, value_size, NULL, "SIZE",
+                        "the size of /dev/shm (default: the engine's)"},
+    [FIELD_GPUS] = {"gpus", VALUE, value_gpus, "none", "all|NUMBER", "NVIDIA GPUs to pass in"},
+    [FIELD_DEVICE] = {"device", SET, value_word, NULL, "HOST[:PATH[:rwm]]",
+                      "a host device to pass in"},
+    [FIELD_PULL] = {"pull", VALUE, value_pull, "missing", "POLICY",
+                    "when to pull the image: missing (default), always or never"},
+    [FIELD_PLATFORM] = {"platform", VALUE, value_word, NULL, "OS/ARCH",
+                        "the image's platform, such as linux/arm64"},
+    [FIELD_RUNTIME] = {"runtime", VALUE, value_word, NULL, "RUNTIME",
+                       "the OCI runtime, such as runsc or kata"},
+    [FIELD_KEEP] = {"keep", SWITCH, value_switch, "false", "",
+                    "never remove the container on close or by gc"},
+    [FIELD_ENGINE_ARG] = {"engine-arg", SEQUENCE, value_engine_arg, NULL, "WORD",
+                          "one more word for the engine's `create`"},
+};
+
+static bool is_list(enum field_id id)
+{
+    return fields[id].shape != VALUE && fields[id].shape != SWITCH;
+}
+
+/* Python spells the names with "_". Returns FIELD_COUNT for no field. */
+static enum field_id find_field(const char *name)
+{
+    for (enum field_id id = 0; name && id < FIELD_COUNT; id++) {
+        const char *known = fields[id].name;
+        size_t i = 0;
+
+        while (known[i] && (name[i] == '_' ? '-' : name[i]) == known[i])
+            i++;
+        if (!known[i] && !name[i])
+            return id;
+    }
+    return FIELD_COUNT;
+}
+
+struct sbx_spec *sbx_spec_new(void)
+{
+    AUTO_SPEC struct sbx_spec *spec = calloc(1, sizeof(*spec));
+    const char *image = secure_getenv("SANDBOX_CLI_IMAGE");
+
+    if (spec && image && *image)
+        strv_add(&spec->default_image, image);
+    return spec && !spec->default_image.failed ? TAKE(spec) : NULL;
+}
+
+static bool copy_items(struct strv *to, const struct strv *from)
+{
+    strv_add_all(to, strv_items(from));
+    return !to->failed;
+}
+
+struct sbx_spec *spec_copy(const struct sbx_spec *spec)
+{
+    AUTO_SPEC struct sbx_spec *copy = calloc(1, sizeof(*copy));
+
+    if (!copy || !copy_items(&copy->default_image, &spec->default_image))
+        return NULL;
+    for (enum field_id id = 0; id < FIELD_COUNT; id++)
+        if (!copy_items(&copy->values[id], &spec->values[id]))
+            return NULL;
+    return TAKE(copy);
+}
+
+/* Capabilities have words for everything and for nothing, which stand alone. */
+static void add_capability(struct strv *values, const char *item)
+{
+    if (values->failed || (strv_has(values, "ALL") && strcmp(item, "none") != 0))
+        return;
+    if (strcmp(item, "ALL") == 0 || strcmp(item, "none") == 0 || strv_has(values, "none"))
+        strv_free(values);
+    if (!strv_has(values, item))
+        strv_add(values, item);
+}
+
+static void add_item(const struct field *field, struct strv *values, const char *item)
+{
+    size_t key_len = strcspn(item, "=");
+
+    if (field->normalize == value_capabilities)
+        add_capability(values, item);
+    else if (field->shape == MAP)
+        strv_set_pair(values, item, key_len, item + key_len + 1);
+    else if (field->shape != SET || !strv_has(values, item))
+        strv_add(values, item);
+}
+
+/* Changes the spec only if all goes well. */
+static int store(struct sbx_spec *spec, enum field_id id, const struct strv *items,
+                 struct sbx_error **error)
+{
+    AUTO_STRV struct strv values = {0};
+
+    if (is_list(id))
+        copy_items(&values, &spec->values[id]);
+    for (size_t i = 0; i < items->count; i++)
+        add_item(&fields[id], &values, items->items[i]);
+    if (items->failed || values.failed)
+        return error_no_memory(error);
+    if (fields[id].shape != SEQUENCE)
+        strv_sort(&values);
+    struct strv old = spec->values[id];
+    spec->values[id] = values;
+    values = old;
+    return 0;
+}
+
+static int refuse(enum field_id id, struct sbx_error **reason, struct sbx_error **error)
+{
+    int code = sbx_error_code(*reason);
+
+    error_prefix(reason, "%s: ", fields[id].name);
+    error_move(error, reason);
+    return code;
+}
+
+static int normalize(enum field_id id, const char *value, struct strv *items,
+                     struct sbx_error **error)
+{
+    /* An engine would silently replace other bytes. */
+    if (id != FIELD_ENV && !utf8_is_valid(value, strlen(value)))
+        return value_refuse(value, "UTF-8", error);
+    return fields[id].normalize(value, items, error);
+}
+
+int sbx_spec_set(struct sbx_spec *spec, const char *field, const char *value,
+                 struct sbx_error **error)
+{
+    AUTO_ERROR struct sbx_error *reason = NULL;
+    AUTO_STRV struct strv items = {0};
+    enum field_id id = find_field(field);
+
+    if (!spec)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the spec is NULL");
+    if (id == FIELD_COUNT)
+        return error_set(error, SBX_E_INVALID_ARGUMENT,
+                         "a spec has no field \"%s\". `sandbox-cli create --help` lists them.",
+                         field ? field : "");
+    if (!value) {
+        strv_free(&spec->values[id]);
+        return 0;
+    }
+    if (normalize(id, value, &items, &reason) != 0)
+        return refuse(id, &reason, error);
+    return store(spec, id, &items, error);
+}
+
+int sbx_spec_add_mount(struct sbx_spec *spec, const char *host_path, const char *path,
+                       const char *options, struct sbx_error **error)
+{
+    AUTO_ERROR struct sbx_error *reason = NULL;
+    AUTO_STRV struct strv items = {0};
+
+    if (!spec)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the spec is NULL");
+    if (mount_from_parts(host_path, path, options, &items, &reason) != 0)
+        return refuse(FIELD_MOUNT, &reason, error);
+    return store(spec, FIELD_MOUNT, &items, error);
+}
+
+const char *sbx_spec_get(const struct sbx_spec *spec, const char *field, size_t index)
+{
+    enum field_id id = find_field(field);
+
+    return spec && id < FIELD_COUNT ? spec_item(spec, id, index) : NULL;
+}
+
+enum sbx_field_kind sbx_spec_field(size_t index, const char **name, const char **value,
+                                   const char **help)
+{
+    if (index >= FIELD_COUNT)
+        return SBX_FIELD_NONE;
+    if (name)
+        *name = fields[index].name;
+    if (value)
+        *value = fields[index].word;
+    if (help)
+        *help = fields[index].help;
+    if (is_list((enum field_id)index))
+        return SBX_FIELD_LIST;
+    return fields[index].shape == SWITCH ? SBX_FIELD_SWITCH : SBX_FIELD_VALUE;
+}
+
+void sbx_spec_free(struct sbx_spec *spec)
+{
+    if (!spec)
+        return;
+    for (enum field_id id = 0; id < FIELD_COUNT; id++)
+        strv_free(&spec->values[id]);
+    strv_free(&spec->default_image);
+    free(spec);
+}
+
+const char *spec_field_name(enum field_id id)
+{
+    return fields[id].name;
+}
+
+const char *spec_item(const struct sbx_spec *spec, enum field_id id, size_t index)
+{
+    const struct strv *values = &spec->values[id];
+
+    if (values->count == 0 && id == FIELD_IMAGE)
+        values = &spec->default_image;
+    if (values->count == 0)
+        return index == 0 ? fields[id].fallback : NULL;
+    return index < values->count ? values->items[index] : NULL;
+}
+
+const char *spec_value(const struct sbx_spec *spec, enum field_id id)
+{
+    return spec_item(spec, id, 0);
+}
+
+bool spec_is(const struct sbx_spec *spec, enum field_id id, const char *value)
+{
+    const char *actual = spec_value(spec, id);
+
+    return actual && value && strcmp(actual, value) == 0;
+}
+
+bool spec_is_on(const struct sbx_spec *spec, enum field_id id)
+{
+    return spec_is(spec, id, "true");
+}
+
+bool spec_is_set(const struct sbx_spec *spec, enum field_id id)
+{
+    return spec->values[id].count > 0;
+}
+
+uint64_t spec_number(const struct sbx_spec *spec, enum field_id id, uint64_t scale)
+{
+    const char *value = spec_value(spec, id);
+    uint64_t number;
+
+    return value && parse_scaled(value, scale, &number) ? number : 0;
+}
+
+bool spec_has_engine_flag(const struct sbx_spec *spec, const char *flag)
+{
+    SPEC_EACH (word, spec, FIELD_ENGINE_ARG)
+        if (word_is_flag(word, flag))
+            return true;
+    return false;
+}
+
+static void hash_text(SHA2_CTX *hash, const char *text)
+{
+    SHA256Update(hash, (const uint8_t *)text, strlen(text) + 1);
+}
+
+/* Returns the field whose name is the next after that of last, or FIELD_COUNT. */
+static enum field_id next_by_name(const char *last)
+{
+    enum field_id next = FIELD_COUNT;
+
+    for (enum field_id id = 0; id < FIELD_COUNT; id++)
+        if (strcmp(fields[id].name, last) > 0 &&
+            (next == FIELD_COUNT || strcmp(fields[id].name, fields[next].name) < 0))
+            next = id;
+    return next;
+}
+
+void spec_fingerprint(const struct sbx_spec *spec, struct buf *out)
+{
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    SHA2_CTX hash;
+
+    SHA256Init(&hash);
+    for (enum field_id id = next_by_name(""); id < FIELD_COUNT;
+         id = next_by_name(fields[id].name)) {
+        /* Defaults are left out, so that a new field changes no old fingerprint. */
+        if (id == FIELD_NAME || (id != FIELD_IMAGE && spec_is(spec, id, fields[id].fallback)))
+            continue;
+        SPEC_EACH (item, spec, id) {
+            hash_text(&hash, fields[id].name);
+            hash_text(&hash, item);
+        }
+    }
+    buf_printf(out, "1:%s", SHA256End(&hash, digest));
+}

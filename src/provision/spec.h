@@ -1,0 +1,72 @@
+/* The description of a container: for each field, its values in their normal form. */
+#pragma once
+
+#include "base/error.h"
+
+#define UNLIMITED "unlimited"
+#define DEFAULT_WORKDIR "/workspace"
+#define NANO 1000000000
+
+enum field_id {
+    FIELD_IMAGE,
+    FIELD_NAME,
+    FIELD_WORKDIR,
+    FIELD_ENV,
+    FIELD_LIFETIME,
+    FIELD_LABEL,
+    FIELD_MOUNT,
+    FIELD_USER,
+    FIELD_MEMORY,
+    FIELD_CPUS,
+    FIELD_PIDS,
+    FIELD_STRICT,
+    FIELD_NETWORK,
+    FIELD_DNS,
+    FIELD_PUBLISH,
+    FIELD_NO_NEW_PRIVILEGES,
+    FIELD_CAP_DROP,
+    FIELD_CAP_ADD,
+    FIELD_READ_ONLY,
+    FIELD_TMPFS,
+    FIELD_WORKDIR_SIZE,
+    FIELD_SHM_SIZE,
+    FIELD_GPUS,
+    FIELD_DEVICE,
+    FIELD_PULL,
+    FIELD_PLATFORM,
+    FIELD_RUNTIME,
+    FIELD_KEEP,
+    FIELD_ENGINE_ARG,
+    FIELD_COUNT
+};
+
+struct sbx_spec {
+    struct strv values[FIELD_COUNT]; /* empty for a field that is at its default */
+    struct strv default_image;       /* from the environment, and not yet checked */
+};
+
+DEFINE_CLEANUP(struct sbx_spec *, sbx_spec_free)
+#define AUTO_SPEC CLEANUP(sbx_spec_free_indirect)
+
+/* Returns a copy, or NULL when memory runs out. */
+struct sbx_spec *spec_copy(const struct sbx_spec *spec);
+
+const char *spec_field_name(enum field_id id);
+/* Returns the value, the default or NULL; for a list, the item at index. */
+const char *spec_item(const struct sbx_spec *spec, enum field_id id, size_t index);
+const char *spec_value(const struct sbx_spec *spec, enum field_id id);
+#define SPEC_EACH(item, spec, id)                                                                  \
+    for (size_t item##_index = 0; item##_index != SIZE_MAX; item##_index = SIZE_MAX)               \
+        for (const char *(item); ((item) = spec_item(spec, id, item##_index)); item##_index++)
+
+bool spec_is(const struct sbx_spec *spec, enum field_id id, const char *value);
+bool spec_is_on(const struct sbx_spec *spec, enum field_id id);
+/* Whether the caller chose the value, even if it equals the default. */
+bool spec_is_set(const struct sbx_spec *spec, enum field_id id);
+/* Returns a number times scale; 0 for no limit. */
+uint64_t spec_number(const struct sbx_spec *spec, enum field_id id, uint64_t scale);
+/* Whether an extra engine argument is this flag. */
+bool spec_has_engine_flag(const struct sbx_spec *spec, const char *flag);
+
+/* Adds the value of LABEL_FINGERPRINT. */
+void spec_fingerprint(const struct sbx_spec *spec, struct buf *out);

@@ -1,0 +1,17 @@
+/* The normal form of each kind of spec value. */
+#pragma once
+
+#include "base/error.h"
+
+/* Adds the normal form of text to items: one item, or several for "CHOWN,SETUID". For text that
+ * has none, it fails with a message that follows the field's name. */
+typedef int value_fn(const char *text, struct strv *items, struct sbx_error **error);
+
+value_fn value_word, value_name, value_path, value_label, value_user, value_switch;
+value_fn value_lifetime, value_memory, value_size, value_cpus, value_pids, value_gpus;
+value_fn value_network, value_address, value_port, value_capabilities, value_pull, value_engine_arg;
+
+/* Fails with: "text" is not <expected>. */
+int value_refuse(const char *text, const char *expected, struct sbx_error **error);
+/* Whether a command-line word is flag, alone or with "=VALUE". */
+bool word_is_flag(const char *word, const char *flag);
