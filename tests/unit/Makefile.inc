@@ -8,3 +8,7 @@ tests_unit_tests_SOURCES += %D%/scrubber.c
 tests_unit_tests_SOURCES += %D%/marks.c
 tests_unit_tests_SOURCES += %D%/process.c
 tests_unit_tests_SOURCES += %D%/detect.c
+tests_unit_tests_SOURCES += %D%/glob.c
+tests_unit_tests_SOURCES += %D%/regex.c
+tests_unit_tests_SOURCES += %D%/search.c
+tests_unit_tests_SOURCES += %D%/replace.c
