@@ -1,0 +1,247 @@
+#include "sandbox/transfer/host_file.h"
+
+#include <bsd/stdlib.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "sandbox/transfer/host_tree.h"
+
+#define OWN_DESCRIPTORS "/proc/self/fd"
+#define CANCEL_CHECK_MS 100
+
+static void choose_temporary(struct host_file *file)
+{
+    (void)snprintf(file->temporary, sizeof(file->temporary), ".sbx-%08x%08x", arc4random(),
+                   arc4random());
+}
+
+static int check_replaceable(int directory, const char *name)
+{
+    struct stat status;
+
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT ? 0 : errno;
+    if (S_ISDIR(status.st_mode))
+        return EISDIR;
+    return S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) ? 0 : ENXIO;
+}
+
+static int aim(struct host_file *file, int directory, const char *name)
+{
+    size_t size = strlen(name) + 1;
+
+    if (size > sizeof(file->name))
+        return ENAMETOOLONG;
+    memcpy(file->name, name, size);
+    TRY(check_replaceable(directory, name));
+    file->directory = fcntl(directory, F_DUPFD_CLOEXEC, 3);
+    return file->directory < 0 ? errno : 0;
+}
+
+int host_file_begin(struct host_file *file, int directory, const char *name)
+{
+    TRY(aim(file, directory, name));
+    /* A file with no name leaves nothing behind if this process is killed. Naming it needs /proc.
+     */
+    if (access(OWN_DESCRIPTORS, F_OK) == 0)
+        file->fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (file->fd >= 0)
+        return 0;
+    choose_temporary(file);
+    file->fd = openat(directory, file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    return file->fd < 0 ? errno : 0;
+}
+
+/* ---- The path that the caller named ---- */
+
+static int open_parent(const char *path)
+{
+    const char *base = path_base(path);
+    AUTO_FREE char *parent = base == path ? strdup(".") : strndup(path, (size_t)(base - path));
+
+    return parent ? open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+static bool directory_is(int directory, const char *path)
+{
+    struct stat ours;
+    struct stat theirs;
+
+    return fstat(directory, &ours) == 0 && stat(path, &theirs) == 0 && is_same_file(&ours, &theirs);
+}
+
+/* Returns the descriptor that a name such as /dev/stdout or /dev/fd/3 stands for, or -1. */
+static int own_descriptor(int directory, const char *name)
+{
+    static const char *const standard[] = {"stdin", "stdout", "stderr"};
+    const char *problem;
+    int number = (int)strtonum(name, 0, INT_MAX, &problem);
+
+    if (!problem)
+        return directory_is(directory, OWN_DESCRIPTORS) ? number : -1;
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        if (strcmp(name, standard[i]) == 0 && directory_is(directory, "/dev"))
+            return (int)i;
+    return -1;
+}
+
+static bool is_stream(int directory, const char *name)
+{
+    struct stat status;
+
+    return own_descriptor(directory, name) >= 0 ||
+           (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)));
+}
+
+bool host_path_is_stream(const char *path)
+{
+    AUTO_CLOSE int directory = open_parent(path);
+
+    return directory >= 0 && is_stream(directory, path_base(path));
+}
+
+static int begin_stream(struct host_file *file, int directory, const char *name)
+{
+    int own = own_descriptor(directory, name);
+
+    file->is_stream = true;
+    file->fd = own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 3)
+                        : openat(directory, name,
+                                 O_WRONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+    if (file->fd >= 0)
+        return 0;
+    return errno == ENXIO ? EPIPE : errno;
+}
+
+int host_file_begin_named(struct host_file *file, const char *path)
+{
+    const char *name = path_base(path);
+    struct stat status;
+
+    if (path_names_directory(path))
+        return EISDIR;
+    TRY(host_make_parents(path));
+    AUTO_CLOSE int directory = open_parent(path);
+    if (directory < 0)
+        return errno;
+    if (is_stream(directory, name))
+        return begin_stream(file, directory, name);
+    /* An earlier download may have brought a symlink here, so one is never written through. Nor is
+     * it replaced, if it stands for something that a file would not replace. */
+    if (fstatat(directory, name, &status, 0) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : ENXIO;
+    return host_file_begin(file, directory, name);
+}
+
+/* ---- Writing ---- */
+
+/* A pipe that polls writable takes PIPE_BUF bytes without blocking. */
+static int write_cancellably(int fd, const char *bytes, size_t len, const struct op *op)
+{
+    while (len > 0) {
+        if (op_cancelled(op))
+            return ECANCELED;
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, CANCEL_CHECK_MS) <= 0)
+            continue;
+        size_t size = len < PIPE_BUF ? len : PIPE_BUF;
+        TRY(write_all(fd, bytes, size));
+        bytes += size;
+        len -= size;
+    }
+    return 0;
+}
+
+static int write_stream(int fd, const char *bytes, size_t len, const struct op *op)
+{
+    sigset_t pipe_only;
+    sigset_t before;
+    sigset_t pending;
+
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return EBADF;
+    sigemptyset(&pipe_only);
+    sigaddset(&pipe_only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_only, &before);
+    sigpending(&pending);
+    int failure = write_cancellably(fd, bytes, len, op);
+    if (failure == EPIPE && !sigismember(&pending, SIGPIPE))
+        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure;
+}
+
+int host_file_write(struct host_file *file, const char *bytes, size_t len, const struct op *op)
+{
+    return file->is_stream ? write_stream(file->fd, bytes, len, op)
+                           : write_all(file->fd, bytes, len);
+}
+
+static int link_as(const struct host_file *file, const char *name)
+{
+    char source[sizeof(OWN_DESCRIPTORS) + 16];
+
+    (void)snprintf(source, sizeof(source), OWN_DESCRIPTORS "/%d", file->fd);
+    return linkat(AT_FDCWD, source, file->directory, name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+}
+
+static int rename_into_place(struct host_file *file)
+{
+    if (renameat(file->directory, file->temporary, file->directory, file->name) != 0)
+        return errno;
+    file->temporary[0] = '\0';
+    return 0;
+}
+
+int host_set_mode(int fd, int mode)
+{
+    /* File systems that have no modes, such as FAT, refuse this. */
+    return fchmod(fd, (mode_t)mode) == 0 || errno == EPERM || errno == ENOTSUP ? 0 : errno;
+}
+
+int host_file_commit(struct host_file *file, int mode)
+{
+    if (file->is_stream)
+        return 0;
+    TRY(host_set_mode(file->fd, mode));
+    if (!file->temporary[0]) {
+        int failure = link_as(file, file->name);
+
+        if (failure != EEXIST)
+            return failure;
+        choose_temporary(file);
+        TRY(link_as(file, file->temporary));
+    }
+    /* A network file system may report a failed write only now. */
+    int closed = close(file->fd);
+    file->fd = -1;
+    return closed == 0 || errno == EINTR ? rename_into_place(file) : errno;
+}
+
+void host_file_close(struct host_file *file)
+{
+    if (file->temporary[0])
+        unlinkat(file->directory, file->temporary, 0);
+    close_fd(&file->fd);
+    close_fd(&file->directory);
+    *file = HOST_FILE_CLOSED;
+}
+
+int host_make_symlink(int directory, const char *name, const char *target)
+{
+    CLEANUP(host_file_close) struct host_file file = HOST_FILE_CLOSED;
+
+    if (symlinkat(target, directory, name) == 0)
+        return 0;
+    if (errno != EEXIST)
+        return errno;
+    TRY(aim(&file, directory, name));
+    choose_temporary(&file);
+    return symlinkat(target, directory, file.temporary) == 0 ? rename_into_place(&file) : errno;
+}

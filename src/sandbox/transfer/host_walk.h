@@ -1,0 +1,27 @@
+/* A lazy walk of what a batch wants from a tree on the host. It holds two descriptors, and the
+ * names in the directories that it is inside. */
+#pragma once
+
+#include "base/op.h"
+#include "sandbox/transfer/filter.h"
+#include "sandbox/transfer/host_tree.h"
+
+struct host_found {
+    const char *path; /* relative; "" for the root; NULL at the end */
+    int failure;      /* an errno value: the path cannot be read, and the rest is not set */
+    mode_t mode;
+    int parent; /* the directory that holds it, unless it is a directory itself */
+};
+
+struct host_walk;
+
+/* Returns NULL when memory runs out. */
+struct host_walk *host_walk_new(const char *root, struct tree_filter *filter);
+/* A directory comes before what it holds. *found is valid until the next call. */
+int host_walk_next(struct host_walk *walk, struct host_found *found, struct op *op);
+void host_walk_free(struct host_walk *walk);
+DEFINE_CLEANUP(struct host_walk *, host_walk_free)
+#define AUTO_HOST_WALK CLEANUP(host_walk_free_indirect)
+
+/* Opens a regular file to read, without waiting on any other kind. Returns 0 or an errno value. */
+int host_open_regular(int directory, const char *name, bool follow, int *fd, struct stat *status);

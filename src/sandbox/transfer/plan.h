@@ -1,0 +1,35 @@
+/* A tree in the sandbox, and which of its entries a download takes. */
+#pragma once
+
+#include "sandbox/transfer/run.h"
+
+struct plan_entry {
+    char *path;
+    char *target;
+    const char *relative; /* the end of path; "" for the root */
+    enum sbx_type type;
+    int mode;
+    size_t parent;
+    bool passes; /* the filter; so do all the directories above it */
+    bool taken;
+    bool made;                     /* a directory that was not on the host before */
+    struct wanted_file *gitignore; /* of a directory, while the entries are chosen */
+};
+
+struct plan {
+    struct batch_item *item;
+    struct plan_entry *entries; /* in tree order; the root is first */
+    size_t count;
+    size_t capacity;
+    struct stat root; /* of the destination */
+};
+
+/* Lists the item's tree and chooses from it. The listing may use *budget bytes, and takes them off.
+ * A failure of the tree alone is left in the item, and if none of it can be taken count is 0. */
+int plan_make(struct plan *plan, struct transfer *transfer, size_t *budget);
+void plan_free(struct plan *plan);
+
+/* Makes or finds the destination, or else drops the plan. */
+void plan_make_root(struct plan *plan);
+/* Fills the destination. Fails only if the whole call does. */
+int plan_extract(struct plan *plan, struct transfer *transfer);

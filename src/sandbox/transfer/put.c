@@ -1,0 +1,277 @@
+#include "sandbox/transfer/put.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/path.h"
+#include "sandbox/transfer/host_walk.h"
+#include "sandbox/transfer/source.h"
+
+#define SECRET_MODE 0600
+
+struct put {
+    struct transfer *transfer;
+    const struct strv *allowed;
+    struct batch_item **items; /* in tree order, so a directory comes before what it holds */
+    const char **paths;
+    bool *unread; /* the backend passed over bytes of the item */
+    size_t count;
+    size_t started;
+    bool ended;
+
+    struct host_walk *walk;
+    const char *relative; /* of the entry in its tree; NULL for a single file */
+    struct sbx_entry entry;
+    struct buf path;
+    char target[PATH_LIMIT + 2];
+    struct upload_source source;
+};
+
+static struct batch_item *current(const struct put *put)
+{
+    return put->items[put->started - 1];
+}
+
+static int compare_items(const void *a, const void *b)
+{
+    return compare_in_tree_order((*(struct batch_item *const *)a)->path,
+                                 (*(struct batch_item *const *)b)->path);
+}
+
+static int compare_to_item(const void *path, const void *item)
+{
+    return strcmp(path, *(const char *const *)item);
+}
+
+/* ---- Entries. These functions leave entry.path NULL if there is nothing to send. ---- */
+
+static void offer(struct put *put, const char *path, enum sbx_type type, int mode)
+{
+    put->entry = (struct sbx_entry){.path = path,
+                                    .type = type,
+                                    .mode = mode,
+                                    .mtime = time(NULL),
+                                    .size = put->source.left,
+                                    .target = type == SBX_SYMLINK ? put->target : NULL};
+}
+
+static void offer_file(struct put *put, const char *path, int mode)
+{
+    struct batch_item *item = current(put);
+
+    if (!item->is_tree && item->mode != SBX_MODE_AUTO)
+        mode = item->mode;
+    else if (put->transfer->batch->flags & SBX_BATCH_SECRET)
+        mode = SECRET_MODE;
+    offer(put, path, SBX_FILE, mode);
+    item->files++;
+    item->bytes += put->entry.size;
+}
+
+/* This and the next two return 0 or an errno value. */
+static int offer_host_file(struct put *put, const char *path, int directory, const char *name)
+{
+    int mode;
+
+    TRY(upload_source_open(&put->source, directory, name, !current(put)->is_tree, &mode));
+    offer_file(put, path, mode & FILE_MODE_BITS);
+    return 0;
+}
+
+static int offer_symlink(struct put *put, int directory, const char *name)
+{
+    ssize_t len = readlinkat(directory, name, put->target, sizeof(put->target) - 1);
+
+    if (len < 0 || len > PATH_LIMIT)
+        return len < 0 ? errno : ENAMETOOLONG;
+    put->target[len] = '\0';
+    offer(put, put->path.data, SBX_SYMLINK, 0777);
+    return 0;
+}
+
+static int offer_found(struct put *put, const struct host_found *found)
+{
+    const char *name = path_base(found->path);
+
+    buf_truncate(&put->path, 0);
+    buf_add_str(&put->path, current(put)->path);
+    if (*found->path)
+        path_append(&put->path, found->path);
+    if (put->path.failed || put->path.len > PATH_LIMIT)
+        return put->path.failed ? ENOMEM : ENAMETOOLONG;
+    switch (type_from_mode(found->mode)) {
+    case SBX_DIRECTORY:
+        offer(put, put->path.data, SBX_DIRECTORY, (int)found->mode & DIRECTORY_MODE_BITS);
+        return 0;
+    case SBX_SYMLINK:
+        return offer_symlink(put, found->parent, name);
+    case SBX_FILE:
+        if (put->allowed && !bsearch(put->path.data, strv_items(put->allowed), put->allowed->count,
+                                     sizeof(char *), compare_to_item))
+            return ESTALE;
+        return offer_host_file(put, put->path.data, found->parent, name);
+    default:
+        transfer_skip(put->transfer, current(put), current(put)->host_path, found->path);
+        return 0;
+    }
+}
+
+static int continue_tree(struct put *put)
+{
+    struct host_found found;
+
+    TRY(host_walk_next(put->walk, &found, put->transfer->op));
+    put->relative = found.path;
+    if (!found.path) {
+        host_walk_free(TAKE(put->walk));
+        return 0;
+    }
+    int failure = found.failure ? found.failure : offer_found(put, &found);
+    if (failure != 0)
+        host_error(&current(put)->error, failure, current(put)->host_path, found.path);
+    return 0;
+}
+
+static int start_item(struct put *put)
+{
+    struct batch_item *item = put->items[put->started++];
+
+    if (item->is_tree) {
+        put->walk = host_walk_new(item->host_path, &put->transfer->filter);
+        return put->walk ? 0 : error_no_memory(put->transfer->op->error);
+    }
+    if (item->has_input) {
+        put->source.memory = item->input.data;
+        put->source.left = item->input.len;
+        offer_file(put, item->path, SBX_MODE_AUTO);
+        return 0;
+    }
+    int failure = offer_host_file(put, item->path, AT_FDCWD, item->host_path);
+    if (failure != 0)
+        host_error(&item->error, failure, item->host_path, NULL);
+    return 0;
+}
+
+/* ---- What the backend calls ---- */
+
+static int next_entry(void *data, const struct sbx_entry **entry)
+{
+    struct put *put = data;
+
+    if (put->source.left > 0)
+        put->unread[put->started - 1] = true;
+    put->entry.path = NULL;
+    while (!put->entry.path) {
+        upload_source_close(&put->source);
+        put->ended = !put->walk && put->started == put->count;
+        if (put->ended)
+            return 0;
+        TRY(put->walk ? continue_tree(put) : start_item(put));
+    }
+    *entry = &put->entry;
+    return transfer_begin_file(put->transfer, put->entry.path);
+}
+
+static int read_bytes(void *data, void *bytes, size_t size, size_t *len)
+{
+    struct put *put = data;
+    int failure = upload_source_read(&put->source, bytes, size, len);
+
+    if (failure != 0)
+        return host_error(put->transfer->op->error, failure, current(put)->host_path,
+                          put->relative);
+    return *len > 0 ? transfer_advance(put->transfer, *len) : 0;
+}
+
+/* Returns the index of the first item that is not before path. */
+static size_t first_from(const struct put *put, const char *path)
+{
+    size_t low = 0;
+
+    for (size_t high = put->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare_in_tree_order(put->paths[middle], path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int fail_path(void *data, const char *path, int code, const char *reason)
+{
+    struct put *put = data;
+    AUTO_FREE char *above = strdup(path);
+    bool claimed = false;
+
+    if (!above)
+        return error_no_memory(put->transfer->op->error);
+    for (size_t i = first_from(put, path); i < put->count && path_below(path, put->paths[i]); i++) {
+        error_path(&put->items[i]->error, code, path, reason);
+        claimed = true;
+    }
+    while (above[1]) {
+        above[path_parent_len(above)] = '\0';
+        size_t i = first_from(put, above);
+        if (i < put->count && put->items[i]->is_tree && strcmp(put->paths[i], above) == 0) {
+            error_path(&put->items[i]->error, code, path, reason);
+            claimed = true;
+        }
+    }
+    /* With no item to blame, none can be called copied. */
+    return claimed ? 0 : error_path(put->transfer->op->error, code, path, reason);
+}
+
+/* ---- The call ---- */
+
+static int call_backend(struct put *put)
+{
+    static const struct call_consumer consumer = {
+        .next_entry = next_entry, .read = read_bytes, .fail_path = fail_path};
+    struct transfer *transfer = put->transfer;
+    struct sbx_call call = {.op = transfer->op,
+                            .paths = put->paths,
+                            .path_count = put->count,
+                            .consumer = &consumer,
+                            .data = put};
+
+    TRY(call_run(transfer->backend->put, transfer->self, &call));
+    for (size_t i = 0; i < put->count; i++)
+        if (put->unread[i] || (!put->ended && i + 1 >= put->started))
+            error_path(&put->items[i]->error, SBX_E_ENGINE_FAILED, put->paths[i],
+                       "the backend did not take all of it");
+    return 0;
+}
+
+int put_items(struct transfer *transfer, const struct strv *allowed)
+{
+    struct sbx_batch *batch = transfer->batch;
+    AUTO_FREE struct batch_item **items = calloc(batch->count + 1, sizeof(struct batch_item *));
+    AUTO_FREE const char **paths = calloc(batch->count + 1, sizeof(*paths));
+    AUTO_FREE bool *unread = calloc(batch->count + 1, sizeof(*unread));
+    struct put put = {.transfer = transfer,
+                      .allowed = allowed,
+                      .items = items,
+                      .paths = paths,
+                      .unread = unread,
+                      .source = {.fd = -1, .whole.wipe = batch->flags & SBX_BATCH_SECRET}};
+
+    if (!items || !paths || !unread)
+        return error_no_memory(transfer->op->error);
+    for (size_t i = 0; i < batch->count; i++)
+        if (!batch->items[i].settled)
+            items[put.count++] = &batch->items[i];
+    qsort(items, put.count, sizeof(struct batch_item *), compare_items);
+    for (size_t i = 0; i < put.count; i++)
+        paths[i] = items[i]->path;
+
+    int code = put.count > 0 ? call_backend(&put) : 0;
+    upload_source_close(&put.source);
+    buf_free(&put.source.whole);
+    buf_free(&put.path);
+    host_walk_free(put.walk);
+    return code;
+}
