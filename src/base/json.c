@@ -81,7 +81,7 @@ enum json_type json_type(struct json_value value)
 
 struct json_value json_first(struct json_value container)
 {
-    if (json_type(container) < JSON_ARRAY || container.token->jsmn.size == 0)
+    if (!container.token || json_type(container) < JSON_ARRAY || container.token->jsmn.size == 0)
         return missing;
     return (struct json_value){container.json, container.token + 1};
 }

@@ -164,7 +164,7 @@ void process_end_input(struct process *process)
 bool process_settle(struct process *process, int milliseconds)
 {
     struct process_wait wait = {.deadline = clock_now() + milliseconds};
-    struct process_event event;
+    struct process_event event = {0};
 
     buf_free(&process->input);
     close_fd(&process->in);

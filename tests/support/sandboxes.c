@@ -1,9 +1,7 @@
 /* Sandboxes that are freed when the test ends. */
-#include "support/settings.h"
+#include <sandbox-cli/fake.h>
 
-struct sbx_fake *sbx_fake_new(void);
-int sbx_fake_open(struct sbx_fake *fake, struct sbx_sandbox **sandbox, struct sbx_error **error);
-void sbx_fake_free(struct sbx_fake *fake);
+#include "support/settings.h"
 
 static void free_sandbox(void *sandbox)
 {

@@ -18,7 +18,6 @@ static pthread_mutex_t deferred_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct deferred *deferred;
 
 /* Criterion ignores the exit status of a test that has passed, but not a signal. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #pragma GCC visibility push(default)
 const char *__asan_default_options(void);
 const char *__ubsan_default_options(void);
@@ -33,7 +32,6 @@ const char *__ubsan_default_options(void)
 {
     return "abort_on_error=1:print_stacktrace=1";
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 __attribute__((constructor)) static void use_the_built_launcher(void)
 {

@@ -72,7 +72,7 @@ Test(scrubber, agrees_with_a_naive_search_however_the_text_is_split)
         bool occurs = secrets_occur(secrets, text, strlen(text));
         secrets_unref(secrets);
         if (strcmp(buf_str(&got), buf_str(&expected)) != 0 ||
-            occurs != !!strchr(expected.data, '*'))
+            occurs != !!strchr(buf_str(&expected), '*'))
             cr_assert_fail("round %d: %s, not %s", round, buf_str(&got), expected.data);
     }
 }

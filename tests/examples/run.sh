@@ -1,0 +1,119 @@
+#!/bin/sh
+# Installs the build into a directory of its own, and runs doc/examples against that alone.
+# leg: docker auto debian
+# leg: podman auto debian
+# shellcheck disable=SC2016,SC2317 # the sandbox's shell expands these; the checks are called by name
+set -eu
+examples=$SBX_TEST_SOURCE/doc/examples
+top=$(mktemp -d)
+trap 'rm -rf "$top"' EXIT
+trap 'exit 130' INT TERM HUP
+
+configured() {
+    sed -n "s/^$1 = //p" "$SBX_TEST_BUILD/Makefile"
+}
+
+# The legs share one build tree.
+flock "$SBX_TEST_BUILD" make -s -C "$SBX_TEST_BUILD" install DESTDIR="$top/root" >"$top/log" 2>&1 ||
+    { cat "$top/log" && exit 1; }
+pc_file=$(find "$top/root" -name libsandbox-cli.pc)
+libdir=$(dirname "$(find "$top/root" -name libsandbox-cli.so)")
+PATH=$(dirname "$(find "$top/root" -type f -name sandbox-cli -path '*/bin/*')"):$PATH
+export PKG_CONFIG_PATH="${pc_file%/*}" PKG_CONFIG_SYSROOT_DIR="$top/root" LD_LIBRARY_PATH="$libdir"
+export PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1
+
+# shellcheck disable=SC2046 # lists of words
+compile() {
+    $(configured CC) -std=c99 -Wall -Wextra -Wpedantic -Werror $(configured SANITIZE_CFLAGS) \
+        "$examples/$1.c" $(pkg-config --cflags --libs libsandbox-cli) -o "$1"
+}
+
+status_of() {
+    "$@" >&2 && echo 0 || echo $?
+}
+
+count_words() {
+    compile count-words
+    mkdir notes empty
+    echo 'one fish two fish' >notes/a.txt
+    echo 'red fish' >notes/b.txt
+    ./count-words notes counts.txt
+    head -n 1 counts.txt | grep '^ *3 fish$'
+    [ "$(status_of ./count-words missing none.txt)" = 1 ]
+    [ "$(status_of ./count-words empty none.txt)" = 1 ]
+    [ ! -e none.txt ]
+}
+
+agent_loop() {
+    compile agent-loop
+    PATH=/no/engine ./agent-loop >said
+    sed 's/^\[no_match\].*/[no_match]/' said >got
+    diff - got <<'END'
+FAILED: add(2, 2) is 0
+[exited, status 1]
+/workspace/calc.py:1:def add(a, b):
+def add(a, b):
+    return a - b
+[no_match]
+[edited]
+1 passed
+[exited, status 0]
+The agent changed /workspace/calc.py
+END
+}
+
+ci_step() {
+    echo ignored >.gitignore
+    touch ignored source
+    [ "$(status_of sh "$examples/ci-step.sh" 'ls >reports/seen; rm source; exit 3')" = 3 ]
+    [ "$(cat reports/seen)" = "$(printf 'reports\nsource')" ]
+    [ -f source ]
+    [ "$(status_of env TIMEOUT=1 sh "$examples/ci-step.sh" 'sleep 100')" = 124 ]
+}
+
+serve_a_repository() {
+    sandbox-cli upload "$1" "$SBX_TEST_SOURCE/tests/examples/git_server.py" /tmp/git_server.py
+    sandbox-cli exec "$1" --env "HASH=$(printf %s "$2" | sha256sum | cut -c 1-64)" -c '
+        set -e
+        git init -q -b main /tmp/first && cd /tmp/first && echo old >file && git add file
+        git -c user.name=Test -c user.email=test@localhost commit -q -m First
+        git clone -q --bare . /tmp/served/r.git
+        printf "#!/bin/sh\necho pushed with \$REMOTE_USER\n" >/tmp/served/r.git/hooks/post-receive
+        chmod +x /tmp/served/r.git/hooks/post-receive
+        python3 /tmp/git_server.py "$HASH" >/dev/null 2>&1'
+}
+
+# The server repeats the token in its answer to a push, as a careless one might.
+git_push() {
+    token=token-$(od -An -N8 -tx8 /dev/urandom | tr -d ' ')
+    sandbox=$(sandbox-cli create --label "$LABEL")
+    trap 'sandbox-cli rm "$sandbox"' EXIT
+    serve_a_repository "$sandbox" "$token"
+    set -- "$examples/git-push.sh" "$sandbox" http://127.0.0.1:8000/r.git fix 'echo new >file; env'
+    [ "$(status_of env GIT_TOKEN=wrong sh "$@")" = 128 ]
+
+    printf '#!/bin/sh\necho "$*" >>"%s/argvs"\nexec %s "$@"\n' "$PWD" "$SANDBOX_CLI_ENGINE" >engine
+    GIT_TOKEN=$token SANDBOX_CLI_ENGINE="sh $PWD/engine" sh "$@" >said 2>&1 || { cat said && false; }
+    grep -x '+new' said
+    grep -F 'pushed with ***' said
+    [ "$(sandbox-cli exec "$sandbox" -- git -C /tmp/served/r.git show fix:file)" = new ]
+    $SANDBOX_CLI_ENGINE container inspect "$sandbox" >inspected
+    [ "$(status_of grep -e "$token" -e GIT_TOKEN=. said inspected)" = 1 ]
+    [ "$(status_of grep "$token" argvs)" = 1 ]
+    [ "$(status_of sandbox-cli exec "$sandbox" -- grep -r "$token" /workspace /tmp /root)" = 1 ]
+}
+
+for check in count_words agent_loop ci_step git_push; do
+    mkdir "$top/$check"
+    # Not as the condition of an `if`, which would turn -e off inside.
+    set +e
+    (
+        set -ex
+        cd "$top/$check"
+        $check
+    ) >"$top/log" 2>&1
+    status=$?
+    set -e
+    [ $status = 0 ] || { sed 's/^/# /' "$top/log" && printf 'not '; }
+    echo "ok - examples::$check"
+done
