@@ -121,12 +121,6 @@ void error_format(struct sbx_error **error, int code, const char *format, ...)
     (*error)->message = buf_take(&message);
 }
 
-int error_system(struct sbx_error **error, int errno_value, const char *what)
-{
-    return error_set(error, errno_value == ENOMEM ? SBX_E_NO_MEMORY : SBX_E_SYSTEM, "cannot %s: %s",
-                     what, errno_text(errno_value));
-}
-
 int error_path(struct sbx_error **error, int code, const char *path, const char *reason)
 {
     if (!error || *error)

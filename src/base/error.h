@@ -1,6 +1,7 @@
 /* Making errors. Every function takes a NULL error, and keeps an error that is there already. */
 #pragma once
 
+#include <errno.h>
 #include <sandbox-cli.h>
 
 #include "base/strv.h"
@@ -26,8 +27,15 @@ void error_format(struct sbx_error **error, int code, const char *format, ...) P
 
 #define error_no_memory(error) error_set(error, SBX_E_NO_MEMORY, "out of memory")
 
+/* Returns strerror() in English, safely on any thread. */
+const char *errno_text(int errno_value);
+
 /* Stores "cannot <what>: <strerror>" for a resource of the host, and returns its code. */
-int error_system(struct sbx_error **error, int errno_value, const char *what);
+static inline int error_system(struct sbx_error **error, int errno_value, const char *what)
+{
+    return error_set(error, errno_value == ENOMEM ? SBX_E_NO_MEMORY : SBX_E_SYSTEM, "cannot %s: %s",
+                     what, errno_text(errno_value));
+}
 
 /* Stores an error about a file, with the "path" detail, and returns code. With a NULL or empty
  * reason, the code's usual one is given. */
@@ -50,5 +58,3 @@ void error_clear(struct sbx_error **error);
 bool code_is_error(int code);
 /* Returns the code for the errno of a file operation. */
 int code_from_errno(int errno_value);
-/* Returns strerror() in English, safely on any thread. */
-const char *errno_text(int errno_value);
