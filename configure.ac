@@ -35,6 +35,14 @@ AC_ARG_ENABLE([sanitize], [AS_HELP_STRING([--enable-sanitize=LIST],
 AS_CASE([$enable_sanitize], [yes], [enable_sanitize=address,undefined], [no], [enable_sanitize=])
 AS_IF([test -n "$enable_sanitize"], [SANITIZE_CFLAGS="-fsanitize=$enable_sanitize \
 -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+# Sanitizer flags that came in CFLAGS or LDFLAGS are kept from the guest in the same way.
+m4_foreach([flags], [[CFLAGS], [LDFLAGS]], [
+kept=
+for flag in $flags; do
+    AS_CASE([$flag], [-fsanitize=*], [SANITIZE_CFLAGS="$SANITIZE_CFLAGS $flag"], [kept="$kept $flag"])
+done
+flags=$kept
+])
 AC_SUBST([SANITIZE_CFLAGS])
 
 AC_ARG_ENABLE([guest], [AS_HELP_STRING([--disable-guest],

@@ -4,14 +4,12 @@
 #include <sandbox-cli/backend.h>
 
 #include "base/entry.h"
+#include "base/exec_times.h"
 #include "base/op.h"
 #include "base/search.h"
 
 /* From a consumer that has all it needs. The operation stops and returns it; it is no error. */
 #define CALL_ENOUGH 1
-
-#define EXEC_TERM_GRACE_MS 2000 /* from TERM to KILL */
-#define EXEC_SILENCE_MS 7000    /* from the deadline to the outcome "unknown" */
 
 struct exec_request {
     const char *const *argv;

@@ -51,3 +51,4 @@ src_libcore_la_SOURCES += %D%/frame.c
 src_libcore_la_SOURCES += %D%/frame.h
 src_libcore_la_SOURCES += %D%/size.c
 src_libcore_la_SOURCES += %D%/size.h
+src_libcore_la_SOURCES += %D%/exec_times.h

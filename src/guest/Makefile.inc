@@ -1,0 +1,44 @@
+# Static, so that it needs nothing from the image. It shares the library's matching and tar code.
+if GUEST
+pkglibexec_PROGRAMS += src/libexec/sandbox-cli-guest
+endif
+src_libexec_sandbox_cli_guest_CFLAGS = $(COMMON_CFLAGS) -ffunction-sections -fdata-sections
+src_libexec_sandbox_cli_guest_LDFLAGS = -all-static -Wl,--gc-sections
+src_libexec_sandbox_cli_guest_SHORTNAME = guest
+src_libexec_sandbox_cli_guest_SOURCES =
+src_libexec_sandbox_cli_guest_SOURCES += %D%/children.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/children.h
+src_libexec_sandbox_cli_guest_SOURCES += %D%/exec.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/get.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/init.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/leftovers.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/list.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/main.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/place.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/place.h
+src_libexec_sandbox_cli_guest_SOURCES += %D%/put.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/remove.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/search.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/server.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/server.h
+src_libexec_sandbox_cli_guest_SOURCES += %D%/walk.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/walk.h
+src_libexec_sandbox_cli_guest_SOURCES += %D%/wire.c
+src_libexec_sandbox_cli_guest_SOURCES += %D%/wire.h
+src_libexec_sandbox_cli_guest_SOURCES += src/base/buf.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/chars.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/error.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/frame.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/glob.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/io.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/path.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/regex.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/regex_parse.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/regex_set.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/scan.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/search.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/strv.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/tar_read.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/text.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/utf8.c
+src_libexec_sandbox_cli_guest_SOURCES += src/base/secrets.c

@@ -1,0 +1,33 @@
+/* Starting, stopping and reaping the processes below this one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct child_plan {
+    char *const *argv;
+    char *const *env; /* "NAME=VALUE" to add to our own; NULL-terminated */
+    const char *directory;
+    int fds[3]; /* its stdin, stdout and stderr */
+    mode_t umask;
+};
+
+struct child_failure {
+    enum { CHILD_FORK, CHILD_DIRECTORY, CHILD_EXEC } step;
+    int errno_value;
+};
+
+/* Starts a program in a session of its own, with no signal blocked. -1 if it did not start. */
+pid_t child_start(const struct child_plan *plan, struct child_failure *failure);
+
+/* Empties the signalfd signals, and reaps what has ended. If that includes pid, *status is set.
+ * Returns whether any child is left. */
+bool children_reap(int signals, pid_t pid, int *status);
+
+/* Sends a signal to every descendant. It needs no new process, so it works at the pids limit. */
+void children_signal(int signal);
+
+/* Opens the cgroup's count of OOM kills, in either layout. -1 if it has none. */
+int oom_counter_open(void);
+int64_t oom_counter_read(int counter);

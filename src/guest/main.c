@@ -1,0 +1,24 @@
+/* The program that runs inside a container. base/guest_layout.h lists its modes. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/guest_layout.h"
+#include "guest/server.h"
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+
+    /* Commands run as the same user. This keeps them from reading our memory, and from reaching the
+     * channel through /proc/PID/fd. */
+    prctl(PR_SET_DUMPABLE, 0);
+    if (strcmp(mode, "serve") == 0)
+        return serve(-1);
+    if (strcmp(mode, "init") == 0 && argc > 2)
+        return run_init(strtoll(argv[2], NULL, 10), argc > 3 && strcmp(argv[3], "lease") == 0);
+    if (strcmp(mode, "probe") == 0)
+        return fputs(INIT_READY, stderr) < 0;
+    fputs(GUEST_NAME " is run by libsandbox-cli, inside its containers.\n", stderr);
+    return 2;
+}

@@ -1,0 +1,222 @@
+#include "guest/place.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sandbox-cli.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "base/io.h"
+#include "base/path.h"
+
+#define SYMLINK_LIMIT 40
+
+static int make_parents(const char *path)
+{
+    AUTO_FREE char *parent = strndup(path, path_parent_len(path));
+    bool made;
+
+    return parent ? place_directory(parent, 0755, &made) : ENOMEM;
+}
+
+int place_directory(const char *path, mode_t mode, bool *made)
+{
+    struct stat status;
+
+    *made = mkdir(path, mode) == 0;
+    if (!*made && errno == ENOENT) {
+        TRY(make_parents(path));
+        *made = mkdir(path, mode) == 0;
+    }
+    if (*made)
+        return 0;
+    int failure = errno;
+    if (stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return failure == EEXIST ? ENOTDIR : failure;
+}
+
+static int name_temporary(const char *path, struct buf *temporary)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    buf_printf(temporary, "%.*s/.sbx-%x-%lx%lx", (int)path_parent_len(path), path,
+               (unsigned)getpid(), (long)now.tv_sec, now.tv_nsec);
+    return temporary->failed ? ENOMEM : 0;
+}
+
+/* Unlike realpath(), this also follows a link to a file that does not exist yet. */
+static int follow_links(struct draft *draft)
+{
+    struct buf *path = &draft->path;
+    char target[PATH_LIMIT + 2];
+
+    for (int hops = 0; hops <= SYMLINK_LIMIT; hops++) {
+        if (path->failed)
+            return ENOMEM;
+        draft->replaces = lstat(path->data, &draft->old) == 0;
+        if (!draft->replaces)
+            return errno == ENOENT ? 0 : errno;
+        if (!S_ISLNK(draft->old.st_mode))
+            return 0;
+        ssize_t len = readlink(path->data, target, sizeof(target) - 1);
+        if (len < 0)
+            return errno;
+        target[len] = '\0';
+        buf_truncate(path, *target == '/' ? 0 : (size_t)(path_base(path->data) - path->data));
+        buf_add_str(path, target);
+    }
+    return ELOOP;
+}
+
+static int create(struct draft *draft)
+{
+    draft->fd = open(draft->temporary.data, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+                     (mode_t)draft->mode & 0777);
+    return draft->fd < 0 ? errno : 0;
+}
+
+int draft_begin(struct draft *draft, const char *path, int mode)
+{
+    *draft = (struct draft){.fd = -1};
+    buf_add_str(&draft->path, path);
+    TRY(follow_links(draft));
+    if (draft->replaces && !S_ISREG(draft->old.st_mode))
+        return S_ISDIR(draft->old.st_mode) ? EISDIR : ENXIO;
+    /* A rename would succeed where a command's write is refused. */
+    if (draft->replaces && access(draft->path.data, W_OK) != 0)
+        return errno;
+    draft->mode = mode;
+    if (mode == SBX_MODE_AUTO)
+        draft->mode = draft->replaces ? (int)(draft->old.st_mode & 07777) : 0644;
+
+    TRY(name_temporary(draft->path.data, &draft->temporary));
+    int failure = create(draft);
+    if (failure == ENOENT && !draft->replaces) {
+        TRY(make_parents(draft->path.data));
+        failure = create(draft);
+    }
+    if (failure)
+        buf_free(&draft->temporary);
+    if (draft->replaces && (failure == EACCES || failure == EROFS || failure == EPERM)) {
+        draft->fd = memfd_create("draft", MFD_CLOEXEC);
+        return draft->fd < 0 ? errno : 0;
+    }
+    return failure;
+}
+
+static int copy_bytes(int from, int to)
+{
+    char block[65536];
+    ssize_t len;
+
+    if (lseek(from, 0, SEEK_SET) < 0)
+        return errno;
+    while ((len = read(from, block, sizeof(block))) > 0)
+        TRY(write_all(to, block, (size_t)len));
+    return len < 0 ? errno : 0;
+}
+
+/* The space is taken before the first byte changes, so a full disk leaves the old content. */
+static int overwrite(struct draft *draft)
+{
+    AUTO_CLOSE int fd = open(draft->path.data, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    off_t size = lseek(draft->fd, 0, SEEK_END);
+
+    if (fd < 0 || size < 0)
+        return errno;
+    if ((mode_t)draft->mode != (draft->old.st_mode & 07777) && fchmod(fd, (mode_t)draft->mode) != 0)
+        return errno;
+    if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
+        return errno;
+    TRY(copy_bytes(draft->fd, fd));
+    return ftruncate(fd, size) == 0 ? 0 : errno;
+}
+
+static bool take_over_owner(const struct draft *draft)
+{
+    struct stat status;
+
+    return fstat(draft->fd, &status) == 0 &&
+           ((status.st_uid == draft->old.st_uid && status.st_gid == draft->old.st_gid) ||
+            fchown(draft->fd, draft->old.st_uid, draft->old.st_gid) == 0);
+}
+
+static int rename_into_place(struct draft *draft)
+{
+    if ((draft->mode & 07000) && fchmod(draft->fd, (mode_t)draft->mode) != 0)
+        return errno;
+    if (rename(draft->temporary.data, draft->path.data) != 0)
+        return errno;
+    buf_free(&draft->temporary);
+    return 0;
+}
+
+/* Python takes a compiled module for current if the source has the same size and the same time in
+ * whole seconds, which two quick edits easily have. */
+static void forget_compiled_python(const struct draft *draft)
+{
+    const char *base = path_base(draft->path.data);
+    size_t len = strlen(base);
+    AUTO_BUF struct buf cache = {0};
+    const struct dirent *entry;
+
+    if (len < 4 || strcmp(base + len - 3, ".py") != 0 || draft->old.st_mtime < time(NULL) - 2)
+        return;
+    buf_printf(&cache, "%.*s__pycache__", (int)(base - draft->path.data), draft->path.data);
+    DIR *directory = opendir(buf_str(&cache));
+    while (directory && (entry = readdir(directory)))
+        if (strncmp(entry->d_name, base, len - 2) == 0 &&
+            strcmp(strrchr(entry->d_name, '.'), ".pyc") == 0)
+            unlinkat(dirfd(directory), entry->d_name, 0);
+    if (directory)
+        closedir(directory);
+}
+
+int draft_commit(struct draft *draft)
+{
+    if (!draft->replaces)
+        return rename_into_place(draft);
+    /* A rename would split hard links or change the owner, and cannot replace a mounted file. */
+    bool can_rename =
+        draft->temporary.len > 0 && draft->old.st_nlink == 1 && take_over_owner(draft);
+    int failure = can_rename ? rename_into_place(draft) : EBUSY;
+    if (failure == EBUSY || failure == EXDEV || failure == EPERM)
+        failure = overwrite(draft);
+    if (!failure)
+        forget_compiled_python(draft);
+    return failure;
+}
+
+void draft_discard(struct draft *draft)
+{
+    if (draft->fd >= 0 && draft->temporary.len > 0)
+        unlink(draft->temporary.data);
+    close_fd(&draft->fd);
+    buf_free(&draft->temporary);
+    buf_free(&draft->path);
+}
+
+int place_symlink(const char *path, const char *target)
+{
+    AUTO_BUF struct buf temporary = {0};
+    int failure = symlink(target, path) == 0 ? 0 : errno;
+
+    if (failure == ENOENT) {
+        TRY(make_parents(path));
+        failure = symlink(target, path) == 0 ? 0 : errno;
+    }
+    if (failure != EEXIST)
+        return failure;
+    TRY(name_temporary(path, &temporary));
+    if (symlink(target, temporary.data) != 0)
+        return errno;
+    failure = rename(temporary.data, path) == 0 ? 0 : errno;
+    if (failure)
+        unlink(temporary.data);
+    return failure;
+}

@@ -1,0 +1,96 @@
+#include "guest/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "guest/children.h"
+
+int server_fail(struct server *server, int errno_value)
+{
+    server->reason = strerror(errno_value);
+    return guest_code(errno_value);
+}
+
+static bool split_words(struct server *server, const struct buf *text)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < text->len; i++)
+        count += text->data[i] == '\0';
+    server->words = text->failed ? NULL : calloc(count + 1, sizeof(char *));
+    server->word_count = count;
+    for (size_t i = 0, at = 0; server->words && i < count; i++) {
+        server->words[i] = text->data + at;
+        at += strlen(server->words[i]) + 1;
+    }
+    return server->words != NULL;
+}
+
+static void answer(struct server *server, const struct frame *request, const struct buf *words)
+{
+    static const struct {
+        int (*serve)(struct server *server);
+        size_t least_words;
+    } requests[] = {
+        [FRAME_EXEC] = {serve_exec, 2},     [FRAME_PUT] = {serve_put, 0},
+        [FRAME_GET] = {serve_get, 0},       [FRAME_LIST] = {serve_list, 1},
+        [FRAME_REMOVE] = {serve_remove, 0}, [FRAME_SEARCH] = {serve_search, 2},
+    };
+    int code = SBX_E_INVALID_ARGUMENT;
+
+    memcpy(server->numbers, request->numbers, sizeof(server->numbers));
+    server->reason = NULL;
+    server->wire.last_sent = server->wire.last_look = clock_now();
+    if (!split_words(server, words))
+        code = server_fail(server, ENOMEM);
+    else if (server->word_count >= requests[request->type].least_words)
+        code = requests[request->type].serve(server);
+    wire_send(&server->wire, FRAME_DONE, NUMBERS(code), server->reason, NULL);
+    free(TAKE(server->words));
+}
+
+static bool set_up(struct server *server, int life)
+{
+    sigset_t signals;
+
+    *server = (struct server){.life = life, .leftovers = {-1, -1}, .umask = umask(0)};
+    wire_open(&server->wire);
+    server->oom_counter = oom_counter_open();
+    /* `kill -1` and `killall` in a command end only what KILL ends. */
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    server->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return server->signals >= 0 && chdir("/") == 0;
+}
+
+int serve(int life)
+{
+    AUTO_BUF struct buf words = {.wipe = true};
+    struct server server;
+    struct frame frame;
+
+    if (!set_up(&server, life))
+        return EXIT_FAILURE;
+    if (life < 0)
+        buf_add_str(&server.wire.out, FRAME_HELLO);
+    while (wire_receive(&server.wire, &frame)) {
+        if (frame.type == FRAME_WORDS) {
+            buf_add(&words, frame.data, frame.len);
+            continue;
+        }
+        if (frame.type <= FRAME_SEARCH)
+            answer(&server, &frame, &words);
+        buf_free(&words);
+        wire_flush(&server.wire);
+        server_shed_leftovers(&server);
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,26 @@
+/* Walking a tree, in the byte order of its paths. */
+#pragma once
+
+#include "base/entry.h"
+#include "guest/server.h"
+
+struct walk;
+
+/* Gets each thing below the root: walk->path, which is name in the open directory parent. Returns 0
+ * to go on, WALK_SKIP to go on without entering a directory, or a code that ends the walk. */
+typedef int (*walk_fn)(struct walk *walk, int parent, const char *name, enum sbx_type type);
+#define WALK_SKIP 1
+
+struct walk {
+    struct server *server;
+    unsigned flags; /* SBX_CALL_SKIP_* */
+    walk_fn visit;
+    walk_fn leave; /* after a directory's contents; may be NULL */
+    void *data;
+    struct buf path;
+};
+
+/* Walks the directory at root. What cannot be read below it is reported as a failed path. */
+int walk_tree(struct walk *walk, const char *root);
+/* Reports that walk->path failed, unless it is only gone since it was listed. */
+void walk_fail(struct walk *walk, int errno_value);
