@@ -16,6 +16,13 @@ void argv_copy_in(struct strv *args, const char *id, const char *directory)
     strv_printf(args, "%s:%s", id, directory);
 }
 
+void argv_copy_out(struct strv *args, const char *id, const char *path)
+{
+    strv_add(args, "cp");
+    strv_printf(args, "%s:%s", id, path);
+    strv_add(args, "-");
+}
+
 void argv_inspect(struct strv *args)
 {
     /* A bare `inspect` also matches images. */

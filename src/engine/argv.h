@@ -8,6 +8,8 @@
 void argv_exec(struct strv *args, const char *id, const char *user);
 /* `cp` of a tar on stdin into a directory of the container. */
 void argv_copy_in(struct strv *args, const char *id, const char *directory);
+/* `cp` of a path of the container to stdout, as a tar. */
+void argv_copy_out(struct strv *args, const char *id, const char *path);
 /* `container inspect`; names or ids follow. */
 void argv_inspect(struct strv *args);
 /* `ps` for the full ids of all containers with label ("KEY=VALUE", with no comma or quote). */

@@ -22,6 +22,7 @@ const struct dialect dialect_podman = {
     .global_flags = WORDS("--log-level=error"),
     /* Otherwise `rm --force` waits 10 s for a process that ignores TERM. */
     .remove_flags = WORDS("--time=0"),
+    .cp_follows_links = true,
     .start_hint = "Check `podman info`; for a remote podman, start its service or check "
                   "CONTAINER_HOST.",
     .create_flags = WORDS("--http-proxy=false"),

@@ -8,6 +8,7 @@ struct dialect {
     const char *name;
     const char *const *global_flags; /* before the verb */
     const char *const *remove_flags;
+    bool cp_follows_links; /* `cp` of a symlink sends its target, under the target's name */
     const char *start_hint; /* what to try when the engine does not answer */
 
     const char *const *create_flags;

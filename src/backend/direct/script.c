@@ -5,6 +5,7 @@
 
 #include "backend/complaint.h"
 #include "backend/direct/marks.h"
+#include "backend/flow.h"
 #include "engine/argv.h"
 #include "engine/diagnose.h"
 
@@ -25,16 +26,14 @@ struct run {
     struct mark_reader marks;
     struct buf head;
     struct buf body;
-    struct buf said; /* the client's stderr, and its stdout before the start */
-    bool started;
-    bool ended;
+    struct flow flow; /* waiting until the start mark, and done at the end mark */
 };
 
 static void run_free(struct run *run)
 {
     buf_free(&run->head);
     buf_free(&run->body);
-    buf_free(&run->said);
+    buf_free(&run->flow.said);
 }
 
 void script_add_field(struct buf *request, const char *text)
@@ -79,11 +78,11 @@ static int take_bytes(void *data, const char *bytes, size_t len)
     struct run *run = data;
     const char *head = buf_str(&run->head);
 
-    if (!run->started)
-        engine_text_add(&run->said, bytes, len, run->op);
+    if (run->flow.waiting)
+        engine_text_add(&run->flow.said, bytes, len, run->op);
     else if (run->script->bytes && strcmp(head, "data") == 0)
         return run->script->bytes(run->data, bytes, len);
-    else if (!run->ended && strcmp(head, "progress") != 0 && run->body.len < BODY_LIMIT)
+    else if (!run->flow.done && strcmp(head, "progress") != 0 && run->body.len < BODY_LIMIT)
         buf_add(&run->body, bytes, len);
     return 0;
 }
@@ -130,16 +129,16 @@ static int take_mark(void *data, const char *text)
     static const char missing[] = "missing ";
     struct run *run = data;
 
-    if (run->ended)
+    if (run->flow.done)
         return 0;
-    if (run->started)
+    if (!run->flow.waiting)
         TRY(deliver(run));
     else if (strncmp(text, missing, strlen(missing)) == 0)
         return fail_missing_tool(run, text + strlen(missing));
     else if (strcmp(text, "start") != 0)
         return script_garbled(run->target, run->script->phase, run->op);
-    run->started = true;
-    run->ended = strcmp(text, "end") == 0;
+    run->flow.waiting = false;
+    run->flow.done = strcmp(text, "end") == 0;
     buf_truncate(&run->head, 0);
     buf_truncate(&run->body, 0);
     buf_add_str(&run->head, text);
@@ -148,41 +147,25 @@ static int take_mark(void *data, const char *text)
 
 static int explain_early_end(struct run *run, const struct process *process)
 {
-    if (!run->started)
-        return target_explain_no_shell(run->target, &run->said, process->wait_status, run->op);
+    if (run->flow.waiting)
+        return target_explain_no_shell(run->target, &run->flow.said, process->wait_status, run->op);
     TRY(target_diagnose(run->target, run->op));
     return engine_fault(run->target->engine, run->script->phase, "its output was cut short",
-                        &run->said, run->op);
+                        &run->flow.said, run->op);
 }
 
-static int converse(struct run *run, struct process *process)
+static int take_output(void *data, const char *bytes, size_t len)
 {
-    const struct sbx_engine *engine = run->target->engine;
-    struct process_wait wait = {.deadline = clock_now() + engine->timeout_ms, .cancellable = true};
-    struct process_event event;
+    struct run *run = data;
 
-    while (!run->ended) {
-        wait.has_input = run->started && run->script->feed && !process->end_input;
-        TRY(process_next(process, &wait, &event, run->op));
-        if (event.kind == PROCESS_CANCELLED)
-            return op_check(run->op);
-        if (event.kind == PROCESS_ENDED)
-            return explain_early_end(run, process);
-        if (event.kind == PROCESS_STDERR)
-            engine_text_add(&run->said, event.data, event.len, run->op);
-        if (event.kind == PROCESS_STDOUT)
-            TRY(mark_feed(&run->marks, event.data, event.len));
-        if (event.kind == PROCESS_WANTS_INPUT && run->script->feed)
-            TRY(run->script->feed(run->data, process));
+    return mark_feed(&run->marks, bytes, len);
+}
 
-        /* The clock starts again after the callbacks, as the time they take is the caller's. */
-        if (run->started && (event.kind == PROCESS_STDOUT || event.kind == PROCESS_WANTS_INPUT))
-            wait.deadline = clock_now() + engine->timeout_ms;
-        else if (clock_now() >= wait.deadline)
-            return engine_timed_out(engine, run->script->phase, engine->timeout_ms, &run->said,
-                                    run->op);
-    }
-    return 0;
+static int feed(void *data, struct process *process)
+{
+    struct run *run = data;
+
+    return run->script->feed(run->data, process);
 }
 
 int script_run(const struct script *script, const struct target *target, const struct buf *request,
@@ -210,7 +193,14 @@ int script_run(const struct script *script, const struct target *target, const s
     run.marks =
         (struct mark_reader){.token = token, .bytes = take_bytes, .mark = take_mark, .data = &run};
     buf_printf(&process->input, "%s %zu\n%s\n", token + 1, request->len, buf_str(request));
-    int code = converse(&run, process);
+    run.flow = (struct flow){.phase = script->phase,
+                             .output = take_output,
+                             .feed = script->feed ? feed : NULL,
+                             .data = &run,
+                             .waiting = true};
+    int code = flow_run(&run.flow, target->engine, process, op);
+    if (code == 0 && !run.flow.done)
+        return explain_early_end(&run, process);
     if (code != SBX_E_ENGINE_TIMEOUT)
         process_settle(process, SETTLE_MS);
     return code;

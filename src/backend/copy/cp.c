@@ -1,0 +1,173 @@
+#include "backend/copy/cp.h"
+
+#include <string.h>
+
+#include "backend/complaint.h"
+#include "backend/flow.h"
+#include "base/path.h"
+#include "base/utf8.h"
+#include "engine/argv.h"
+#include "engine/diagnose.h"
+
+/* A client that is killed can leave the container's files mounted, so it may finish if it is quick.
+ */
+#define UNMOUNT_MS 200
+
+struct reading {
+    const struct target *target;
+    struct cp_out *out;
+    struct op *op;
+    struct tar_reader *reader;
+    struct flow flow;
+    char *top; /* what the archive calls the path */
+};
+
+static void reading_free(struct reading *reading)
+{
+    tar_reader_free(reading->reader);
+    buf_free(&reading->flow.said);
+    free(reading->top);
+}
+
+size_t cp_safe_len(const char *path)
+{
+    size_t safe = 0;
+
+    while (path[safe] == '/') {
+        const char *name = path + safe + 1;
+        size_t len = strcspn(name, "/");
+
+        if (strcspn(name, "*?[\\") < len || !utf8_is_valid(name, len))
+            break;
+        safe += 1 + len;
+    }
+    return safe ? safe : 1;
+}
+
+int cp_lost_data(const struct target *target, struct op *op)
+{
+    return engine_fault(target->engine, "cp",
+                        "part of the data was lost on the way, or the files changed meanwhile",
+                        NULL, op);
+}
+
+int cp_explain(const struct target *target, const char *path, const struct buf *said,
+               int wait_status, struct op *op)
+{
+    AUTO_CONTAINER struct sbx_container *container = NULL;
+    AUTO_BUF struct buf reason = {0};
+    struct engine_reply reply = {.wait_status = wait_status, .err = *said};
+
+    if (engine_classify(said) == SBX_E_ENGINE_UNAVAILABLE)
+        return engine_refused(target->engine, "cp", &reply, op);
+    if (engine_said(said, "Could not find the file"))
+        return error_path(op->error, SBX_E_FILE_NOT_FOUND, path, NULL);
+    /* Some words stand for a missing file as well as for a missing container. */
+    TRY(container_inspect(target->engine, target->container->id, &container, op));
+    if (engine_said(said, "No such container:path"))
+        return error_path(op->error, SBX_E_FILE_NOT_FOUND, path, NULL);
+    int code = complaint_explain(buf_str(said), &reason, op);
+    if (code == SBX_E_IO)
+        return engine_refused(target->engine, "cp", &reply, op);
+    error_path(op->error, code, path, buf_str(&reason));
+    engine_add_details("cp", said, op);
+    return code;
+}
+
+/* Engines differ in the slashes and dots at both ends of a name. */
+static char *trim_name(const char *name)
+{
+    size_t len;
+
+    if (name[0] == '.' && (name[1] == '/' || !name[1]))
+        name++;
+    name += strspn(name, "/");
+    for (len = strlen(name); len > 0 && name[len - 1] == '/';)
+        len--;
+    return strndup(name, len);
+}
+
+static int make_absolute(struct reading *reading, const char *member, struct buf *path)
+{
+    AUTO_FREE char *name = trim_name(member);
+    size_t len = strlen(reading->top);
+
+    if (!name)
+        return error_no_memory(reading->op->error);
+    if (len > 0 && (strncmp(name, reading->top, len) != 0 || (name[len] && name[len] != '/')))
+        return cp_lost_data(reading->target, reading->op);
+    buf_add_str(path, reading->out->path);
+    if (name[len])
+        path_append(path, name + len + (len > 0));
+    if (path->failed)
+        return error_no_memory(reading->op->error);
+    return path_is_clean(path->data) ? 0 : cp_lost_data(reading->target, reading->op);
+}
+
+static int begin_member(void *data, const struct tar_header *member)
+{
+    struct reading *reading = data;
+    struct cp_out *out = reading->out;
+    struct tar_header header = *member;
+    AUTO_BUF struct buf path = {0};
+    AUTO_BUF struct buf target = {0};
+
+    if (!reading->top) {
+        /* Podman sends no member for "/" itself. */
+        reading->top = trim_name(out->path[1] ? member->path : "");
+        if (!reading->top)
+            return error_no_memory(reading->op->error);
+        out->renamed = strcmp(reading->top, path_base(out->path)) != 0;
+    }
+    TRY(make_absolute(reading, member->path, &path));
+    header.path = path.data;
+    if (member->type == TAR_HARD_LINK) {
+        TRY(make_absolute(reading, member->target, &target));
+        header.target = target.data;
+    }
+    return out->handler->begin(out->data, &header);
+}
+
+static int pass_bytes(void *data, const char *bytes, size_t len)
+{
+    const struct cp_out *out = ((struct reading *)data)->out;
+
+    return out->handler->bytes ? out->handler->bytes(out->data, bytes, len) : 0;
+}
+
+static int end_member(void *data)
+{
+    (void)data;
+    return 0;
+}
+
+static int take_output(void *data, const char *bytes, size_t len)
+{
+    struct reading *reading = data;
+
+    return tar_feed(reading->reader, bytes, len, reading->op->error);
+}
+
+int cp_out(const struct target *target, struct cp_out *out, struct op *op)
+{
+    static const struct tar_handler handler = {begin_member, pass_bytes, end_member};
+    CLEANUP(reading_free) struct reading reading = {.target = target, .out = out, .op = op};
+    AUTO_STRV struct strv args = {0};
+    AUTO_PROCESS struct process *process = NULL;
+
+    TRY(op_check(op));
+    reading.reader = tar_reader_new(&handler, &reading);
+    if (!reading.reader)
+        return error_no_memory(op->error);
+    reading.flow = (struct flow){.phase = "cp", .output = take_output, .data = &reading};
+    argv_copy_out(&args, target->container->id, out->path);
+    TRY(engine_start(target->engine, &args, &process, op));
+    process_end_input(process);
+    int code = flow_run(&reading.flow, target->engine, process, op);
+    if (code == CALL_ENOUGH)
+        process_settle(process, UNMOUNT_MS);
+    TRY(code);
+    if (!process_succeeded(process))
+        return cp_explain(target, out->path, &reading.flow.said, process->wait_status, op);
+    return reading.top && tar_is_complete(reading.reader) ? 0 : cp_lost_data(target, op);
+}
