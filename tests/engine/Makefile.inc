@@ -1,0 +1,2 @@
+tests_engine_tests_SOURCES += %D%/exec.c
+tests_engine_tests_SOURCES += %D%/stop.c

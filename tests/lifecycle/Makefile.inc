@@ -1,0 +1,1 @@
+tests_lifecycle_tests_SOURCES += %D%/channel.c

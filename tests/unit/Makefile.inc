@@ -12,3 +12,6 @@ tests_unit_tests_SOURCES += %D%/glob.c
 tests_unit_tests_SOURCES += %D%/regex.c
 tests_unit_tests_SOURCES += %D%/search.c
 tests_unit_tests_SOURCES += %D%/replace.c
+tests_unit_tests_SOURCES += %D%/capture.c
+tests_unit_tests_SOURCES += %D%/frame.c
+tests_unit_tests_SOURCES += %D%/command.c

@@ -85,7 +85,9 @@ sbx_find() {
 sbx_start() {
     sbx_mark start >&5
     sbx_mark start "$sbx_leader" >&4
-    exec "$@" <&3 >&4 2>&"$sbx_stderr" 3<&- 4>&- 5>&-
+    # In one step, busybox leaves the command a copy of a descriptor that it replaced.
+    exec <&3 >&4 2>&"$sbx_stderr" 3<&- 4>&- 5>&-
+    exec "$@"
 }
 
 # A status over 128 may be an exit or a signal. For a signal, the waiting shell also prints its name.

@@ -1,0 +1,157 @@
+/* Timeouts and cancels end the command inside the container. */
+#include <fcntl.h>
+#include <pthread.h>
+
+#include "support/support.h"
+
+SUITE(stop);
+
+static const struct sbx_result *run_for_a_second(struct sbx_sandbox *box, const char *script,
+                                                 int input)
+{
+    struct sbx_command *command = sbx_command_new_script(script);
+
+    sbx_command_set_timeout(command, 1);
+    if (input >= 0)
+        sbx_command_set_input_fd(command, input);
+    const struct sbx_result *result = test_exec(box, command);
+    cr_assert_eq(sbx_result_outcome(result), SBX_TIMED_OUT, "%s", sbx_result_message(result));
+    cr_assert_eq(sbx_result_exit_code(result), 124);
+    return result;
+}
+
+/* The file "pids" lists processes. One that is dead may not have been reaped yet. */
+static void check_none_lives(struct sbx_sandbox *box, int count)
+{
+    cr_assert_str_eq(test_sh(box, "wc -l <pids; for p in $(cat pids); do "
+                                  "grep -s '^State:.[^Z]' /proc/$p/status; done; true"),
+                     test_format("%d\n", count));
+}
+
+Test(stop, a_timeout_keeps_the_output_and_leaves_no_survivor)
+{
+    struct sbx_sandbox *box = test_sandbox();
+    const struct sbx_result *result =
+        run_for_a_second(box,
+                         "(sleep 4; touch late) & echo $! >>pids; (trap '' TERM; sleep 60) & echo "
+                         "$! >>pids; echo $$ >>pids; echo a; echo b >&2; exec sleep 60",
+                         -1);
+
+    cr_assert_str_eq(sbx_result_stdout(result, NULL), "a\n");
+    cr_assert_str_eq(sbx_result_stderr(result, NULL), "b\n");
+    cr_assert_geq(sbx_result_duration(result), 2.9, "KILL came before the grace had passed");
+    check_none_lives(box, 3);
+    cr_assert_str_eq(test_sh(box, "ls"), "pids\n");
+}
+
+Test(stop, a_command_that_cleans_up_and_exits_0_has_still_timed_out)
+{
+    const struct sbx_result *result = run_for_a_second(
+        test_sandbox(), "trap 'sleep 0.2; echo tidy; exit 0' TERM; sleep 60 & wait", -1);
+
+    cr_assert_str_eq(sbx_result_stdout(result, NULL), "tidy\n");
+}
+
+Test(stop, a_timeout_works_behind_input_that_nobody_reads)
+{
+    struct sbx_sandbox *box = test_sandbox();
+    AUTO_CLOSE int endless = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+
+    run_for_a_second(box, "echo $$ >pids; exec sleep 60", endless);
+    check_none_lives(box, 1);
+}
+
+Test(stop, a_timeout_ends_endless_output)
+{
+    cr_assert(sbx_result_truncated(run_for_a_second(test_sandbox(), "yes >&2 & yes", -1)));
+}
+
+static bool fire(void *data, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    (void)stream, (void)bytes, (void)len;
+    sbx_cancel_fire(data);
+    return data != NULL;
+}
+
+static void check_cancel(struct sbx_sandbox *box, struct sbx_cancel *cancel)
+{
+    struct sbx_command *command = sbx_command_new_script("echo $$ >pids; echo up; exec sleep 60");
+    struct sbx_result *result;
+
+    sbx_command_set_output(command, fire, cancel);
+    CHECK_OK(sbx_sandbox_exec(box, command, &result, cancel, &test_error));
+    cr_assert_eq(sbx_result_outcome(result), SBX_CANCELLED, "%s", sbx_result_message(result));
+    cr_assert_str_eq(sbx_result_stdout(result, NULL), "up\n");
+    check_none_lives(box, 1);
+    sbx_result_free(result);
+    sbx_command_free(command);
+}
+
+Test(stop, a_token_or_the_callback_cancels)
+{
+    struct sbx_sandbox *box = test_sandbox();
+    struct sbx_cancel *cancel = sbx_cancel_new();
+
+    check_cancel(box, cancel);
+    check_cancel(box, NULL);
+    sbx_cancel_free(cancel);
+}
+
+struct sleeper {
+    struct sbx_sandbox *box;
+    int started[2];
+    int code;
+    struct sbx_result *result;
+};
+
+static bool announce(void *data, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    (void)stream, (void)len;
+    return write(*(int *)data, bytes, 1) == 1;
+}
+
+static void *sleep_in_sandbox(void *data)
+{
+    struct sleeper *sleeper = data;
+    struct sbx_command *command = sbx_command_new_script("echo; exec sleep 60");
+
+    sbx_command_set_output(command, announce, &sleeper->started[1]);
+    sleeper->code = sbx_sandbox_exec(sleeper->box, command, &sleeper->result, NULL, NULL);
+    sbx_command_free(command);
+    return NULL;
+}
+
+Test(stop, a_timeout_spares_other_calls_and_closing_cancels_them)
+{
+    struct sleeper sleeper = {.box = test_sandbox()};
+    const char *earlier = test_sh(sleeper.box, "sleep 300 & printf $!");
+    pthread_t thread;
+    char byte;
+
+    cr_assert_eq(pipe2(sleeper.started, O_CLOEXEC), 0);
+    pthread_create(&thread, NULL, sleep_in_sandbox, &sleeper);
+    cr_assert_eq(read(sleeper.started[0], &byte, 1), 1);
+    run_for_a_second(sleeper.box, "sleep 60", -1);
+    cr_assert_str_eq(test_sh(sleeper.box, "cut -d' ' -f3 /proc/%s/stat; kill %s", earlier, earlier),
+                     "S\n");
+
+    CHECK_OK(sbx_sandbox_close(sleeper.box, &test_error));
+    pthread_join(thread, NULL);
+    cr_assert_eq(sleeper.code, 0);
+    cr_assert_eq(sbx_result_outcome(sleeper.result), SBX_CANCELLED);
+    sbx_result_free(sleeper.result);
+    CHECK_FAILS(sbx_sandbox_require_tool(sleeper.box, "sh", NULL, &test_error), SBX_E_SANDBOX_GONE);
+}
+
+Test(stop, the_guest_also_kills_what_has_detached)
+{
+    if (!test_backend_is("channel"))
+        cr_skip_test("only the guest can follow a process out of its session");
+    struct sbx_sandbox *box = test_sandbox();
+
+    run_for_a_second(box,
+                     "(setsid sh -c 'trap \"\" TERM; sleep 60 & echo $! >>pids' &); "
+                     "setsid sh -c 'echo $$ >>pids; exec sleep 60' & sleep 60",
+                     -1);
+    check_none_lives(box, 2);
+}
