@@ -1,2 +1,3 @@
 tests_engine_tests_SOURCES += %D%/exec.c
 tests_engine_tests_SOURCES += %D%/stop.c
+tests_engine_tests_SOURCES += %D%/transfer.c

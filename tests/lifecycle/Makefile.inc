@@ -1,1 +1,2 @@
 tests_lifecycle_tests_SOURCES += %D%/channel.c
+tests_lifecycle_tests_SOURCES += %D%/transfer.c

@@ -15,3 +15,7 @@ tests_unit_tests_SOURCES += %D%/replace.c
 tests_unit_tests_SOURCES += %D%/capture.c
 tests_unit_tests_SOURCES += %D%/frame.c
 tests_unit_tests_SOURCES += %D%/command.c
+tests_unit_tests_SOURCES += %D%/download.c
+tests_unit_tests_SOURCES += %D%/fake.c
+tests_unit_tests_SOURCES += %D%/tar.c
+tests_unit_tests_SOURCES += %D%/upload.c

@@ -6,7 +6,7 @@
 
 #include "sandbox/transfer/get.h"
 #include "sandbox/transfer/host_file.h"
-#include "sandbox/transfer/plan.h"
+#include "sandbox/transfer/tree_plan.h"
 
 #define MEMORY_LIMIT ((size_t)512 << 20)
 #define LISTING_LIMIT ((size_t)512 << 20)
@@ -63,16 +63,16 @@ static int get_files(struct transfer *transfer)
 }
 
 /* Every destination is found before any tree brings a symlink that could lead another astray. */
-static int get_trees(struct transfer *transfer, struct plan *plans, size_t count)
+static int get_trees(struct transfer *transfer, struct tree_plan *plans, size_t count)
 {
     size_t budget = LISTING_LIMIT;
 
     for (size_t i = 0; i < count; i++)
-        TRY(plan_make(&plans[i], transfer, &budget));
+        TRY(tree_plan_make(&plans[i], transfer, &budget));
     for (size_t i = 0; i < count; i++)
-        plan_make_root(&plans[i]);
+        tree_plan_make_root(&plans[i]);
     for (size_t i = 0; i < count; i++) {
-        TRY(plan_extract(&plans[i], transfer));
+        TRY(tree_plan_extract(&plans[i], transfer));
         plans[i].item->settled = true;
     }
     return 0;
@@ -84,7 +84,7 @@ static int move_out(struct transfer *transfer)
     size_t count = 0;
 
     TRY(get_files(transfer));
-    AUTO_FREE struct plan *plans = calloc(batch->count + 1, sizeof(*plans));
+    AUTO_FREE struct tree_plan *plans = calloc(batch->count + 1, sizeof(*plans));
     if (!plans)
         return error_no_memory(transfer->op->error);
     for (size_t i = 0; i < batch->count; i++)
@@ -92,7 +92,7 @@ static int move_out(struct transfer *transfer)
             plans[count++].item = &batch->items[i];
     int code = get_trees(transfer, plans, count);
     for (size_t i = 0; i < count; i++)
-        plan_free(&plans[i]);
+        tree_plan_free(&plans[i]);
     return code;
 }
 

@@ -5,12 +5,12 @@
 
 #include "sandbox/transfer/get.h"
 #include "sandbox/transfer/host_file.h"
-#include "sandbox/transfer/plan.h"
+#include "sandbox/transfer/tree_plan.h"
 
 /* A new directory is private and writable until it is full. */
 #define MODE_WHILE_FILLING 0700
 
-static int make_root(struct plan *plan)
+static int make_root(struct tree_plan *plan)
 {
     const char *path = plan->item->host_path;
 
@@ -22,18 +22,18 @@ static int make_root(struct plan *plan)
     return S_ISDIR(plan->root.st_mode) ? 0 : ENOTDIR;
 }
 
-void plan_make_root(struct plan *plan)
+void tree_plan_make_root(struct tree_plan *plan)
 {
     int failure = plan->count > 0 ? make_root(plan) : 0;
 
     if (failure == 0)
         return;
     host_error(&plan->item->error, failure, plan->item->host_path, NULL);
-    plan_free(plan);
+    tree_plan_free(plan);
 }
 
 /* Another tree of the batch may have changed a symlink on the way to this one. */
-static int open_root(const struct plan *plan, struct host_tree *tree)
+static int open_root(const struct tree_plan *plan, struct host_tree *tree)
 {
     struct stat status;
 
@@ -67,7 +67,7 @@ static int set_mode(struct host_tree *tree, const struct plan_entry *entry)
     return fd < 0 ? errno : host_set_mode(fd, entry->mode & DIRECTORY_MODE_BITS);
 }
 
-static void blame(struct plan *plan, struct plan_entry *entry, int failure)
+static void blame(struct tree_plan *plan, struct plan_entry *entry, int failure)
 {
     if (failure == 0)
         return;
@@ -75,7 +75,7 @@ static void blame(struct plan *plan, struct plan_entry *entry, int failure)
     entry->taken = false;
 }
 
-static int fill(struct plan *plan, struct host_tree *tree, struct transfer *transfer)
+static int fill(struct tree_plan *plan, struct host_tree *tree, struct transfer *transfer)
 {
     struct batch_item *item = plan->item;
     AUTO_WANTED struct wanted_files wanted = {.tree = tree};
@@ -101,7 +101,7 @@ static int fill(struct plan *plan, struct host_tree *tree, struct transfer *tran
     return code;
 }
 
-int plan_extract(struct plan *plan, struct transfer *transfer)
+int tree_plan_extract(struct tree_plan *plan, struct transfer *transfer)
 {
     AUTO_HOST_TREE struct host_tree tree = HOST_TREE_CLOSED;
 

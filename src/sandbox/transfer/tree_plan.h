@@ -16,7 +16,7 @@ struct plan_entry {
     struct wanted_file *gitignore; /* of a directory, while the entries are chosen */
 };
 
-struct plan {
+struct tree_plan {
     struct batch_item *item;
     struct plan_entry *entries; /* in tree order; the root is first */
     size_t count;
@@ -26,10 +26,10 @@ struct plan {
 
 /* Lists the item's tree and chooses from it. The listing may use *budget bytes, and takes them off.
  * A failure of the tree alone is left in the item, and if none of it can be taken count is 0. */
-int plan_make(struct plan *plan, struct transfer *transfer, size_t *budget);
-void plan_free(struct plan *plan);
+int tree_plan_make(struct tree_plan *plan, struct transfer *transfer, size_t *budget);
+void tree_plan_free(struct tree_plan *plan);
 
 /* Makes or finds the destination, or else drops the plan. */
-void plan_make_root(struct plan *plan);
+void tree_plan_make_root(struct tree_plan *plan);
 /* Fills the destination. Fails only if the whole call does. */
-int plan_extract(struct plan *plan, struct transfer *transfer);
+int tree_plan_extract(struct tree_plan *plan, struct transfer *transfer);

@@ -1,4 +1,4 @@
-#include "sandbox/transfer/plan.h"
+#include "sandbox/transfer/tree_plan.h"
 
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "sandbox/transfer/get.h"
 
 struct listing {
-    struct plan *plan;
+    struct tree_plan *plan;
     struct op *op;
     size_t *budget;
     struct sbx_error **failures; /* each with its "path" detail */
@@ -26,7 +26,7 @@ static int spend(struct listing *listing, size_t size)
 static int add_entry(void *data, const struct sbx_entry *entry)
 {
     struct listing *listing = data;
-    struct plan *plan = listing->plan;
+    struct tree_plan *plan = listing->plan;
     size_t path_size = strlen(entry->path) + 1;
     size_t target_size = entry->target ? strlen(entry->target) + 1 : 0;
 
@@ -83,7 +83,7 @@ static int compare_entries(const void *a, const void *b)
 
 /* Sorts the entries, and refuses a listing that is no tree, such as one with a file below a link.
  */
-static int arrange(struct plan *plan, struct op *op)
+static int arrange(struct tree_plan *plan, struct op *op)
 {
     struct plan_entry *entries = plan->entries;
 
@@ -114,7 +114,8 @@ static bool is_gitignore(const struct plan_entry *entry)
 }
 
 /* Returns whether the directory's rules are known. Without them, nothing in it may be taken. */
-static bool take_rules(struct plan *plan, const struct plan_entry *directory, struct ignore *rules)
+static bool take_rules(struct tree_plan *plan, const struct plan_entry *directory,
+                       struct ignore *rules)
 {
     const struct wanted_file *file = directory->gitignore;
 
@@ -125,7 +126,7 @@ static bool take_rules(struct plan *plan, const struct plan_entry *directory, st
     return !file || !file->error;
 }
 
-static int choose(struct plan *plan, struct transfer *transfer)
+static int choose(struct tree_plan *plan, struct transfer *transfer)
 {
     AUTO_IGNORE struct ignore rules = {0};
     struct plan_entry *entries = plan->entries;
@@ -149,7 +150,7 @@ static int choose(struct plan *plan, struct transfer *transfer)
 }
 
 /* texts has a buffer for each .gitignore. */
-static int choose_with(struct plan *plan, struct transfer *transfer, struct buf *texts)
+static int choose_with(struct tree_plan *plan, struct transfer *transfer, struct buf *texts)
 {
     AUTO_WANTED struct wanted_files wanted = {
         .memory_limit = GITIGNORE_LIMIT,
@@ -168,7 +169,7 @@ static int choose_with(struct plan *plan, struct transfer *transfer, struct buf 
     return choose(plan, transfer);
 }
 
-static int choose_by_gitignore(struct plan *plan, struct transfer *transfer)
+static int choose_by_gitignore(struct tree_plan *plan, struct transfer *transfer)
 {
     size_t count = 0;
 
@@ -184,7 +185,7 @@ static int choose_by_gitignore(struct plan *plan, struct transfer *transfer)
 }
 
 /* Whether path, or the nearest directory above it that was listed, is left out anyway. */
-static bool is_left_out(const struct plan *plan, const char *path)
+static bool is_left_out(const struct tree_plan *plan, const char *path)
 {
     AUTO_FREE char *above = strdup(path);
     const struct plan_entry *found = NULL;
@@ -199,7 +200,7 @@ static bool is_left_out(const struct plan *plan, const char *path)
 
 static int list_and_choose(struct listing *listing, struct transfer *transfer)
 {
-    struct plan *plan = listing->plan;
+    struct tree_plan *plan = listing->plan;
 
     TRY(list(listing, transfer));
     TRY(arrange(plan, transfer->op));
@@ -215,7 +216,7 @@ static bool is_about_a_path(int code)
     return code <= SBX_E_FILE_NOT_FOUND && code >= SBX_E_IO;
 }
 
-int plan_make(struct plan *plan, struct transfer *transfer, size_t *budget)
+int tree_plan_make(struct tree_plan *plan, struct transfer *transfer, size_t *budget)
 {
     struct listing listing = {.plan = plan, .op = transfer->op, .budget = budget};
     size_t before = *budget;
@@ -226,7 +227,7 @@ int plan_make(struct plan *plan, struct transfer *transfer, size_t *budget)
     free(listing.failures);
     if (code == 0 && plan->entries[0].taken)
         return 0;
-    plan_free(plan);
+    tree_plan_free(plan);
     *budget = before;
     if (!is_about_a_path(code))
         return code;
@@ -235,10 +236,10 @@ int plan_make(struct plan *plan, struct transfer *transfer, size_t *budget)
     return 0;
 }
 
-void plan_free(struct plan *plan)
+void tree_plan_free(struct tree_plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++)
         free(plan->entries[i].path);
     free(plan->entries);
-    *plan = (struct plan){.item = plan->item};
+    *plan = (struct tree_plan){.item = plan->item};
 }
