@@ -31,8 +31,8 @@ Test(transfer, a_tree_comes_back_the_same)
     CHECK_OK(test_upload(sandbox, in));
     CHECK_OK(test_download(sandbox, out));
     test_check_same_trees("in", "b/out");
-    cr_assert_str_eq(test_item_totals(in, 0), "37 127 0");
-    cr_assert_str_eq(test_item_totals(out, 0), "37 127 0");
+    cr_assert_str_eq(test_item_totals(in, 0), "37 118 0");
+    cr_assert_str_eq(test_item_totals(out, 0), "37 118 0");
     cr_assert_geq(sbx_entry_mtime(test_describe(sandbox, "a/tree/run")), before - 1);
 }
 

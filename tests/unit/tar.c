@@ -226,6 +226,9 @@ Test(tar, an_archive_that_is_cut_or_damaged_is_never_complete)
     for (size_t at = 0; at < TAR_BLOCK; at++) {
         AUTO_SEEN struct seen got = {0};
 
+        /* The byte after the checksum's NUL is neither summed nor read. */
+        if (at == offsetof(struct tar_block, type) - 1)
+            continue;
         archive.data[at] ^= 0x41;
         cr_assert_eq(read_archive(archive.data, archive.len, &got, at), SBX_E_ENGINE_FAILED,
                      "byte %zu", at);
