@@ -45,4 +45,5 @@ include src/provision/Makefile.inc
 include src/sandbox/Makefile.inc
 include src/guest/Makefile.inc
 include src/cli/Makefile.inc
+include src/mcp/Makefile.inc
 include tests/Makefile.inc

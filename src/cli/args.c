@@ -1,0 +1,246 @@
+#include "cli/args.h"
+
+#include <string.h>
+
+struct parser {
+    struct args *args;
+    const char *const *next;
+    struct sbx_error **error;
+    bool verb_is_settled;
+};
+
+struct found {
+    const struct option_group *group;
+    struct cli_option option;
+};
+
+#define refuse(parser, ...) error_format((parser)->error, SBX_E_INVALID_ARGUMENT, __VA_ARGS__)
+
+/* Looks for a letter, or if that is 0 for a name. */
+static bool find_option(const struct verb *verb, char letter, const char *name, size_t len,
+                        struct found *found)
+{
+    const struct cli_option *option = &found->option;
+
+    for (size_t group = 0; (found->group = verb_group(verb, group)); group++)
+        for (size_t i = 0; option_at(found->group, i, &found->option); i++)
+            if (letter ? option->letter == letter
+                       : strncmp(option->name, name, len) == 0 && !option->name[len])
+                return true;
+    return false;
+}
+
+/* value is NULL if none was joined to the option's word. */
+static void take_option(struct parser *parser, const struct found *found, const char *value)
+{
+    struct args *args = parser->args;
+    const struct cli_option *option = &found->option;
+    struct given given = {found->group, option->name, value, 0};
+
+    if (!value && option->type == OPTION_SWITCH)
+        given.text = "true";
+    else if (!value && *parser->next)
+        given.text = *parser->next++;
+
+    if (!given.text)
+        refuse(parser, "--%s needs a value: %s", option->name, option->value);
+    else if (option->type == OPTION_ONCE && args_text(args, option->name))
+        refuse(parser, "--%s can be given only once", option->name);
+    else if (!array_grow((void *)&args->options, &args->capacity, args->count, sizeof(given)))
+        (void)error_no_memory(parser->error);
+    else if (option_check_value(option, given.text, &given.number, parser->error) == 0)
+        args->options[args->count++] = given;
+}
+
+static void take_long_option(struct parser *parser, const char *word)
+{
+    const struct verb *verb = parser->args->verb;
+    const char *name = word + 2;
+    size_t len = strcspn(name, "=");
+    struct found found;
+
+    if (find_option(verb, 0, name, len, &found))
+        take_option(parser, &found, name[len] ? name + len + 1 : NULL);
+    else if (!name[len] && strncmp(name, "no-", 3) == 0 &&
+             find_option(verb, 0, name + 3, len - 3, &found) && found.option.type == OPTION_SWITCH)
+        take_option(parser, &found, "false");
+    else
+        refuse_option(verb, word, parser->error);
+}
+
+static void take_letters(struct parser *parser, const char *word)
+{
+    struct found found;
+
+    /* Nothing is taken from a word with an unknown letter: "-short" must not ask for help. */
+    for (const char *letter = word + 1; *letter; letter++) {
+        if (!find_option(parser->args->verb, *letter, NULL, 0, &found)) {
+            refuse_option(parser->args->verb, word, parser->error);
+            return;
+        }
+        if (found.option.type != OPTION_SWITCH)
+            break;
+    }
+    for (const char *letter = word + 1; *letter; letter++) {
+        find_option(parser->args->verb, *letter, NULL, 0, &found);
+        bool has_value = found.option.type != OPTION_SWITCH;
+        take_option(parser, &found, has_value && letter[1] ? letter + 1 : NULL);
+        if (has_value)
+            return;
+    }
+}
+
+static void take_word(struct parser *parser, const char *word)
+{
+    struct args *args = parser->args;
+
+    if (parser->verb_is_settled) {
+        strv_add(&args->operands, word);
+        return;
+    }
+    buf_printf(&args->verb_words, "%s%s", args->verb_words.len ? " " : "", word);
+    args->verb = verb_find(buf_str(&args->verb_words));
+    parser->verb_is_settled = args->verb || !word_has_sub_verbs(buf_str(&args->verb_words));
+    if (parser->verb_is_settled && !args->verb)
+        refuse_verb(buf_str(&args->verb_words), parser->error);
+}
+
+static void take_rest(struct parser *parser)
+{
+    struct args *args = parser->args;
+
+    if (args->verb && args->verb->takes_command)
+        strv_add_all(&args->command, parser->next);
+    else
+        while (*parser->next)
+            take_word(parser, *parser->next++);
+}
+
+static void check_operands(struct parser *parser)
+{
+    const struct verb *verb = parser->args->verb;
+    size_t index = 0;
+
+    for (const char *word = verb->operands; *word; word += strspn(word, " "), index++) {
+        size_t len = strcspn(word, " ");
+
+        if (*word != '[' && index >= parser->args->operands.count)
+            refuse(parser, "%s needs %.*s", verb->name, (int)strcspn(word, ". "), word);
+        if (memchr(word, '.', len))
+            return;
+        word += len;
+    }
+    const char *extra = args_operand(parser->args, index);
+    if (extra)
+        refuse(parser, "\"%s\" is one word too many for %s%s", extra, verb->name,
+               verb->takes_command ? ". Put -- before a command, or quote a script after -c." : "");
+}
+
+static void check_command(struct parser *parser)
+{
+    const struct args *args = parser->args;
+    bool has_script = args_text(args, "script");
+
+    if (has_script && args->command.count > 0)
+        refuse(parser, "give either -c SCRIPT or -- ARGV..., not both");
+    else if (!has_script && (args->command.count == 0 || !*args->command.items[0]))
+        refuse(parser, "%s needs a command: -c SCRIPT or -- ARGV...", args->verb->name);
+}
+
+static void check_whole(struct parser *parser)
+{
+    const struct args *args = parser->args;
+
+    if (args_switch(args, "help") || args_switch(args, "version"))
+        return;
+    if (!args->verb) {
+        refuse_verb(buf_str(&args->verb_words), parser->error);
+        return;
+    }
+    check_operands(parser);
+    if (args->verb->takes_command)
+        check_command(parser);
+}
+
+int args_parse(struct args *args, const char *const *words, struct sbx_error **error)
+{
+    AUTO_ERROR struct sbx_error *first = NULL;
+    struct parser parser = {.args = args, .next = words, .error = &first};
+
+    *args = (struct args){0};
+    while (*parser.next) {
+        const char *word = *parser.next++;
+
+        if (strcmp(word, "--") == 0) {
+            take_rest(&parser);
+            break;
+        }
+        if (word[0] != '-' || !word[1])
+            take_word(&parser, word);
+        else if (word[1] == '-')
+            take_long_option(&parser, word);
+        else
+            take_letters(&parser, word);
+    }
+    if (args->verb_words.failed || args->operands.failed || args->command.failed)
+        return error_no_memory(error);
+    check_whole(&parser);
+    return first ? error_copy(error, first) : 0;
+}
+
+void args_free(struct args *args)
+{
+    buf_free(&args->verb_words);
+    strv_free(&args->operands);
+    strv_free(&args->command);
+    free(args->options);
+}
+
+const char *args_operand(const struct args *args, size_t index)
+{
+    return index < args->operands.count ? args->operands.items[index] : NULL;
+}
+
+const struct given *args_next(const struct args *args, const char *name,
+                              const struct given *previous)
+{
+    for (size_t i = previous ? (size_t)(previous - args->options) + 1 : 0; i < args->count; i++)
+        if (strcmp(args->options[i].name, name) == 0)
+            return &args->options[i];
+    return NULL;
+}
+
+static const struct given *last_given(const struct args *args, const char *name)
+{
+    const struct given *last = NULL;
+
+    ARGS_EACH (given, args, name)
+        last = given;
+    return last;
+}
+
+const char *args_text(const struct args *args, const char *name)
+{
+    const struct given *given = last_given(args, name);
+
+    return given ? given->text : NULL;
+}
+
+bool args_switch(const struct args *args, const char *name)
+{
+    const char *text = args_text(args, name);
+
+    return text && strcmp(text, "true") == 0;
+}
+
+double args_number(const struct args *args, const char *name, double fallback)
+{
+    const struct given *given = last_given(args, name);
+
+    return given ? given->number : fallback;
+}
+
+unsigned args_flag(const struct args *args, const char *name, unsigned flag)
+{
+    return args_switch(args, name) ? flag : 0;
+}

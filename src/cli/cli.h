@@ -1,0 +1,76 @@
+/* One run of the command: what a verb is given, and how it answers. */
+#pragma once
+
+#include "base/json_write.h"
+#include "cli/args.h"
+#include "cli/owned.h"
+
+#define STATUS_FAILED 1
+#define STATUS_USAGE 2
+#define STATUS_SANDBOX_FAILED 125
+#define STATUS_SIGNAL_BASE 128
+
+struct cli {
+    struct args args;
+    struct sbx_engine *engine;   /* set up from the global options; it has run nothing yet */
+    struct sbx_cancel *cancel;   /* fired by SIGINT, SIGTERM and SIGHUP */
+    struct sbx_sandbox *sandbox; /* closed after the verb */
+    struct sbx_error *error;
+
+    /* A verb answers in both, or in the one that wants_json picks; that one is printed after it,
+     * also if it fails. json is an open object, to which a failure adds "error". */
+    struct buf text;
+    struct buf json;
+    bool wants_json;
+    bool to_terminal; /* stdout is one, so untrusted names need escaping */
+
+    int status; /* to exit with, unless the verb fails */
+    bool wrong_usage;
+    bool stdout_closed;
+};
+
+/* Stores an error that exits with STATUS_USAGE, and returns its code. */
+#define cli_refuse(cli, ...)                                                                       \
+    ((cli)->wrong_usage = true, error_set(&(cli)->error, SBX_E_INVALID_ARGUMENT, __VA_ARGS__))
+
+/* Runs a command line, without the program's name, and returns the exit status. */
+int cli_main(const char *const *words);
+
+/* Shows the help for a verb, for the sub-verbs of a word, or with "" for the whole command. */
+int cli_help(struct cli *cli, const char *words);
+
+/* ---- From options to the library's objects ---- */
+
+/* Sets up cli->engine. */
+int cli_open_engine(struct cli *cli);
+/* Opens cli->sandbox on the container that the first operand names. */
+int cli_attach(struct cli *cli);
+/* Gives a sandbox's commands the variables of --secret-env. */
+int cli_pass_secrets(const struct cli *cli, struct sbx_sandbox *sandbox, struct sbx_error **error);
+/* Adds the variables of --env to pairs, as "NAME=VALUE". */
+int cli_collect_env(struct cli *cli, struct strv *pairs);
+/* Stores the spec that the SPEC options describe. With with_env false, --env is left out. */
+int cli_make_spec(struct cli *cli, bool with_env, struct sbx_spec **spec);
+/* Stores the clean, absolute form of a path in cli->sandbox. */
+int cli_resolve(struct cli *cli, const char *path, char **clean);
+
+/* ---- Commands ---- */
+
+/* Stores the command that the command line and command_options describe. */
+int cli_make_command(struct cli *cli, struct sbx_command **command);
+/* Applies context_options to a command, or of those only --env. */
+int cli_add_context(struct cli *cli, struct sbx_command *command);
+int cli_add_env(struct cli *cli, struct sbx_command *command);
+/* Runs the command in cli->sandbox, shows its output and sets cli->status. */
+int cli_exec(struct cli *cli, struct sbx_command *command);
+
+/* ---- Transfers ---- */
+
+/* --exclude and --gitignore. */
+extern const struct option_group tree_options;
+
+/* Returns a batch that obeys the options for trees and --secret; NULL when memory runs out. */
+struct sbx_batch *cli_new_batch(const struct cli *cli);
+/* Run a batch in cli->sandbox, with progress, and say what was skipped. */
+int cli_upload(struct cli *cli, struct sbx_batch *batch);
+int cli_download(struct cli *cli, struct sbx_batch *batch);

@@ -1,0 +1,260 @@
+/* The verbs that make, find and remove containers. */
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/render.h"
+
+static void add_name(struct cli *cli, const char *name)
+{
+    render_text(&cli->text, name, strlen(name), cli->to_terminal ? "" : NULL);
+    buf_add_char(&cli->text, '\n');
+}
+
+/* Makes the members of the container's own object those of the answer. */
+static int answer_with(struct cli *cli, const struct sbx_container *container)
+{
+    const char *object = sbx_container_json(container);
+    const char *members = strchr(object, '{') + 1;
+
+    json_add_raw(&cli->json, NULL, members, (size_t)(strrchr(object, '}') - members));
+    return 0;
+}
+
+static int run_create(struct cli *cli)
+{
+    OWNED(sbx_spec) *spec = NULL;
+    OWNED(sbx_container) *container = NULL;
+    bool reuses = args_switch(&cli->args, "reuse");
+
+    if (args_text(&cli->args, "secret-env"))
+        return cli_refuse(cli, "create takes no --secret-env, because the engine would record the "
+                               "value. Give it to each exec.");
+    if (reuses && !args_text(&cli->args, "name"))
+        return cli_refuse(cli, "--reuse needs --name");
+    TRY(cli_make_spec(cli, true, &spec));
+    TRY((reuses ? sbx_container_get_or_create : sbx_container_create)(cli->engine, spec, &container,
+                                                                      cli->cancel, &cli->error));
+    add_name(cli, sbx_container_name(container));
+    return answer_with(cli, container);
+}
+
+static int find_named(struct cli *cli, struct sbx_container **container)
+{
+    return sbx_container_find(cli->engine, args_operand(&cli->args, 0), container, cli->cancel,
+                              &cli->error);
+}
+
+static int run_inspect(struct cli *cli)
+{
+    OWNED(sbx_container) *container = NULL;
+
+    TRY(find_named(cli, &container));
+    buf_printf(&cli->text, "%s\n", sbx_container_json(container));
+    return answer_with(cli, container);
+}
+
+static int run_start(struct cli *cli)
+{
+    OWNED(sbx_container) *container = NULL;
+
+    TRY(sbx_container_start(cli->engine, args_operand(&cli->args, 0), cli->cancel, &cli->error));
+    if (!cli->wants_json)
+        return 0;
+    TRY(find_named(cli, &container));
+    return answer_with(cli, container);
+}
+
+static int run_exists(struct cli *cli)
+{
+    const char *name = args_operand(&cli->args, 0);
+    bool exists = false;
+
+    TRY(sbx_container_exists(cli->engine, name, &exists, cli->cancel, &cli->error));
+    buf_add_str(&cli->text, exists ? "true\n" : "false\n");
+    json_add_string(&cli->json, "name", name);
+    json_add_bool(&cli->json, "exists", exists);
+    cli->status = exists ? 0 : STATUS_FAILED;
+    return 0;
+}
+
+static void remove_one(struct cli *cli, const char *name, struct buf *failures)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+
+    if (sbx_container_remove(cli->engine, name, args_flag(&cli->args, "force", SBX_REMOVE_FOREIGN),
+                             cli->cancel, &error) == 0) {
+        json_add_string(&cli->json, NULL, name);
+        return;
+    }
+    json_open(failures, NULL, '{');
+    json_add_string(failures, "name", name);
+    render_error(failures, error);
+    json_close(failures, '}');
+    if (cli->error && !cli->wants_json && !sbx_cancel_fired(cli->cancel))
+        console_note("Sandbox error: %s", sbx_error_message(error));
+    error_move(&cli->error, &error);
+}
+
+static int run_rm(struct cli *cli)
+{
+    AUTO_BUF struct buf failures = {0};
+
+    json_open(&cli->json, "removed", '[');
+    for (size_t i = 0; i < cli->args.operands.count; i++)
+        remove_one(cli, args_operand(&cli->args, i), &failures);
+    json_close(&cli->json, ']');
+    json_open(&cli->json, "failed", '[');
+    buf_add(&cli->json, buf_str(&failures), failures.len);
+    json_close(&cli->json, ']');
+    cli->json.failed |= failures.failed;
+    return sbx_error_code(cli->error);
+}
+
+static int collect_labels(struct cli *cli, struct strv *labels)
+{
+    ARGS_EACH (given, &cli->args, "label")
+        strv_add(labels, given->text);
+    return labels->failed ? error_no_memory(&cli->error) : 0;
+}
+
+/* describe gives the middle column of the text. */
+static void show_containers(struct cli *cli, const struct sbx_containers *containers,
+                            const char *key, const char *(*describe)(const struct sbx_container *))
+{
+    const struct sbx_container *container;
+    size_t width = 0;
+
+    for (size_t i = 0; (container = sbx_containers_get(containers, i)); i++)
+        if (strlen(sbx_container_name(container)) > width)
+            width = strlen(sbx_container_name(container));
+    json_open(&cli->json, key, '[');
+    for (size_t i = 0; (container = sbx_containers_get(containers, i)); i++) {
+        const char *object = sbx_container_json(container);
+        const char *word = describe(container);
+
+        json_add_raw(&cli->json, NULL, object, strlen(object));
+        buf_printf(&cli->text, "%-*s  %-9s  ", (int)width, sbx_container_name(container),
+                   word ? word : "");
+        add_name(cli, sbx_container_image(container));
+    }
+    json_close(&cli->json, ']');
+}
+
+static int run_list(struct cli *cli)
+{
+    AUTO_STRV struct strv labels = {0};
+    OWNED(sbx_containers) *containers = NULL;
+
+    TRY(collect_labels(cli, &labels));
+    TRY(sbx_container_list(cli->engine, strv_items(&labels), &containers, cli->cancel,
+                           &cli->error));
+    show_containers(cli, containers, "containers", sbx_container_status);
+    return 0;
+}
+
+static int run_gc(struct cli *cli)
+{
+    AUTO_STRV struct strv labels = {0};
+    OWNED(sbx_containers) *removed = NULL;
+
+    TRY(collect_labels(cli, &labels));
+    int code = sbx_container_gc(cli->engine, strv_items(&labels),
+                                args_flag(&cli->args, "dry-run", SBX_GC_DRY_RUN), &removed,
+                                cli->cancel, &cli->error);
+    if (removed) {
+        show_containers(cli, removed, "removed", sbx_container_gc_reason);
+        json_add_bool(&cli->json, "dry_run", args_switch(&cli->args, "dry-run"));
+    }
+    return code;
+}
+
+static const struct option_group create_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"reuse", 0, OPTION_SWITCH, NULL,
+         "take the running sandbox of this --name if it was made from the same SPEC; any other "
+         "container of that name is an error, and is left as it is"},
+        {0},
+    },
+};
+
+static const struct option_group label_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"label", 0, OPTION_LIST, "KEY[=VALUE]", "only sandboxes that have this label"},
+        {0},
+    },
+};
+
+static const struct option_group gc_options = {
+    NULL,
+    (const struct cli_option[]){
+        {"dry-run", 'n', OPTION_SWITCH, NULL, "list what would be removed, and remove nothing"},
+        {0},
+    },
+};
+
+static const struct option_group rm_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"force", 'f', OPTION_SWITCH, NULL, "also a container that sandbox-cli did not create"},
+        {0},
+    },
+};
+
+const struct verb verb_create = {
+    .name = "create",
+    .operands = "",
+    .summary = "Create a sandbox, and print its name.",
+    .details = "It stops when its lifetime runs out, and stays until rm or gc removes it.",
+    .groups = {&create_options, &spec_options},
+    .run = run_create,
+};
+
+const struct verb verb_list = {
+    .name = "list",
+    .operands = "",
+    .summary = "List the sandboxes: name, status and image.",
+    .groups = {&label_options},
+    .run = run_list,
+};
+
+const struct verb verb_inspect = {
+    .name = "inspect",
+    .operands = "NAME",
+    .summary = "Describe a sandbox and the limits in force, in JSON.",
+    .run = run_inspect,
+};
+
+const struct verb verb_start = {
+    .name = "start",
+    .operands = "NAME",
+    .summary = "Start a stopped sandbox, with a new lifetime.",
+    .run = run_start,
+};
+
+const struct verb verb_exists = {
+    .name = "exists",
+    .operands = "NAME",
+    .summary = "Say whether a container has exactly this name or id.",
+    .details = "Prints true and exits 0, or prints false and exits 1. An error prints neither.",
+    .run = run_exists,
+};
+
+const struct verb verb_rm = {
+    .name = "rm",
+    .operands = "NAME...",
+    .summary = "Remove sandboxes at once, running or not.",
+    .details = "One that is gone already is a success. A failure does not stop the others.",
+    .groups = {&rm_options},
+    .run = run_rm,
+};
+
+const struct verb verb_gc = {
+    .name = "gc",
+    .operands = "",
+    .summary = "Remove expired, orphaned and half-made sandboxes.",
+    .details = "Prints the name, the reason and the image of each.",
+    .groups = {&label_options, &gc_options},
+    .run = run_gc,
+};

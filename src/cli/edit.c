@@ -1,0 +1,99 @@
+/* edit and delete. */
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/render.h"
+
+/* Stores the text of the option name, or the content of the file that file_option names. */
+static int take_text(struct cli *cli, const char *name, const char *file_option, struct buf *out)
+{
+    const char *text = args_text(&cli->args, name);
+    const char *host_path = args_text(&cli->args, file_option);
+
+    if (!text == !host_path)
+        return cli_refuse(cli, "edit needs either --%s or --%s", name, file_option);
+    if (host_path)
+        return cli_read_input(cli, host_path, out);
+    buf_add_str(out, text);
+    return out->failed ? error_no_memory(&cli->error) : 0;
+}
+
+static bool is_from_stdin(const struct args *args, const char *name)
+{
+    const char *host_path = args_text(args, name);
+
+    return host_path && strcmp(host_path, "-") == 0;
+}
+
+static int run_edit(struct cli *cli)
+{
+    const struct args *args = &cli->args;
+    AUTO_BUF struct buf old = {0};
+    AUTO_BUF struct buf new = {0};
+    AUTO_FREE char *path = NULL;
+    size_t count = 0;
+
+    if (is_from_stdin(args, "old-file") && is_from_stdin(args, "new-file"))
+        return cli_refuse(cli, "only one of --old-file and --new-file can be stdin");
+    TRY(take_text(cli, "old", "old-file", &old));
+    TRY(take_text(cli, "new", "new-file", &new));
+    TRY(cli_attach(cli));
+    TRY(cli_resolve(cli, args_operand(args, 1), &path));
+    TRY(sbx_sandbox_edit(cli->sandbox, args_operand(args, 1), buf_str(&old), old.len, buf_str(&new),
+                         new.len, args_flag(args, "all", SBX_EDIT_ALL), &count, cli->cancel,
+                         &cli->error));
+    render_edit(&cli->json, &cli->text, path, count);
+    return 0;
+}
+
+static const struct option_group edit_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"old", 0, OPTION_ONCE, "TEXT", "the text to find, taken literally"},
+        {"new", 0, OPTION_ONCE, "TEXT", "what to put in its place; it may be empty"},
+        {"old-file", 0, OPTION_ONCE, "HOST", "take --old from a file, or for \"-\" from stdin"},
+        {"new-file", 0, OPTION_ONCE, "HOST", "take --new from a file, or for \"-\" from stdin"},
+        {"all", 0, OPTION_SWITCH, NULL, "replace every occurrence"},
+        {0},
+    },
+};
+
+const struct verb verb_edit = {
+    .name = "edit",
+    .operands = "NAME PATH",
+    .summary = "Replace text in a file, and keep every other byte.",
+    .details = "Without --all, the old text must occur exactly once. Both texts are adapted to the "
+               "file's line endings and encoding.",
+    .groups = {&edit_options},
+    .run = run_edit,
+};
+
+static int run_delete(struct cli *cli)
+{
+    const struct args *args = &cli->args;
+    AUTO_FREE char *path = NULL;
+
+    TRY(cli_attach(cli));
+    TRY(cli_resolve(cli, args_operand(args, 1), &path));
+    TRY(sbx_sandbox_delete(cli->sandbox, args_operand(args, 1),
+                           args_flag(args, "recursive", SBX_DELETE_RECURSIVE), cli->cancel,
+                           &cli->error));
+    json_add_string(&cli->json, "path", path);
+    return 0;
+}
+
+static const struct option_group delete_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"recursive", 'r', OPTION_SWITCH, NULL, "delete a directory with all that is in it"},
+        {0},
+    },
+};
+
+const struct verb verb_delete = {
+    .name = "delete",
+    .operands = "NAME PATH",
+    .summary = "Delete a file, a symlink or a directory in a sandbox.",
+    .groups = {&delete_options},
+    .run = run_delete,
+};

@@ -1,0 +1,158 @@
+/* Running a command, for exec and run. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/render.h"
+
+const struct option_group command_options = {
+    "The command",
+    (const struct cli_option[]){
+        {"script", 'c', OPTION_ONCE, "SCRIPT", "run this with /bin/sh"},
+        {"timeout", 0, OPTION_SECONDS, "SECONDS",
+         "stop the command and its children after this time (default: 150)"},
+        {"max-output", 0, OPTION_SIZE, "BYTES",
+         "keep this much of each stream, its head and tail, and print it at the end (default: "
+         "stream all of it; 65536 with --json)"},
+        {"merge", 0, OPTION_SWITCH, NULL, "join stderr to stdout, in the order of the writes"},
+        {"interactive", 'i', OPTION_SWITCH, NULL, "pass stdin on; without this, it is empty"},
+        {0},
+    },
+};
+
+const struct option_group context_options = {
+    NULL,
+    (const struct cli_option[]){
+        {"env", 'e', OPTION_LIST, "KEY[=VALUE]", "set a variable; KEY alone takes your value"},
+        {"workdir", 'w', OPTION_TEXT, "PATH", "start in this directory"},
+        {"user", 'u', OPTION_TEXT, "USER[:GROUP]", "run as this user"},
+        {0},
+    },
+};
+
+int cli_add_env(struct cli *cli, struct sbx_command *command)
+{
+    AUTO_STRV struct strv env = {0};
+
+    TRY(cli_collect_env(cli, &env));
+    for (size_t i = 0; i < env.count; i++) {
+        char *value = env.items[i];
+        const char *name = strsep(&value, "=");
+
+        sbx_command_set_env(command, name, value);
+    }
+    return 0;
+}
+
+int cli_add_context(struct cli *cli, struct sbx_command *command)
+{
+    const char *workdir = args_text(&cli->args, "workdir");
+    const char *user = args_text(&cli->args, "user");
+
+    if (workdir && !*workdir)
+        return cli_refuse(cli, "--workdir is empty");
+    if (user && (!*user || *user == '-'))
+        return cli_refuse(cli, "--user: \"%s\" is no name or uid", user);
+    if (workdir)
+        sbx_command_set_workdir(command, workdir);
+    if (user)
+        sbx_command_set_user(command, user);
+    return cli_add_env(cli, command);
+}
+
+int cli_make_command(struct cli *cli, struct sbx_command **made)
+{
+    const struct args *args = &cli->args;
+    const char *script = args_text(args, "script");
+    struct sbx_command *command =
+        script ? sbx_command_new_script(script) : sbx_command_new_argv(strv_items(&args->command));
+
+    if (!command)
+        return error_no_memory(&cli->error);
+    if (args_text(args, "timeout"))
+        sbx_command_set_timeout(command, args_number(args, "timeout", 0));
+    if (args_text(args, "max-output"))
+        sbx_command_set_max_output(command, (size_t)args_number(args, "max-output", 0));
+    if (args_switch(args, "interactive"))
+        sbx_command_set_input_fd(command, STDIN_FILENO);
+    sbx_command_set_merge(command, args_switch(args, "merge"));
+    *made = command;
+    return 0;
+}
+
+static bool pass_output(void *data, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    struct cli *cli = data;
+
+    if (stream == SBX_STDERR)
+        console_pass_stderr(bytes, len);
+    else if (!cli->error)
+        cli_print(cli, bytes, len);
+    return !cli->error;
+}
+
+static void show_kept_output(struct cli *cli, const struct sbx_result *result)
+{
+    size_t len;
+    const char *bytes = sbx_result_stdout(result, &len);
+
+    pass_output(cli, SBX_STDOUT, bytes, len);
+    bytes = sbx_result_stderr(result, &len);
+    pass_output(cli, SBX_STDERR, bytes, len);
+    if (sbx_result_truncated(result))
+        console_note("sandbox-cli: truncated: --max-output dropped %" PRIu64 " bytes of stdout and "
+                     "%" PRIu64 " of stderr",
+                     sbx_result_dropped(result, SBX_STDOUT),
+                     sbx_result_dropped(result, SBX_STDERR));
+}
+
+static void explain_outcome(const struct sbx_result *result)
+{
+    enum sbx_outcome outcome = sbx_result_outcome(result);
+
+    if (outcome == SBX_UNKNOWN)
+        console_note("Sandbox error: %s", sbx_result_message(result));
+    else if (outcome == SBX_TIMED_OUT || outcome == SBX_OOM_KILLED || outcome == SBX_NOT_STARTED)
+        console_note("sandbox-cli: %s", sbx_result_message(result));
+}
+
+int cli_exec(struct cli *cli, struct sbx_command *command)
+{
+    OWNED(sbx_result) *result = NULL;
+    bool streams = !cli->wants_json && !args_text(&cli->args, "max-output");
+
+    console_clear_progress();
+    if (streams)
+        sbx_command_set_output(command, pass_output, cli);
+    TRY(sbx_sandbox_exec(cli->sandbox, command, &result, cli->cancel, &cli->error));
+    cli->status = sbx_result_exit_code(result);
+    if (cli->wants_json) {
+        render_result(&cli->json, result, sbx_sandbox_backend(cli->sandbox));
+        return 0;
+    }
+    if (!streams)
+        show_kept_output(cli, result);
+    explain_outcome(result);
+    return sbx_error_code(cli->error);
+}
+
+static int run_exec(struct cli *cli)
+{
+    OWNED(sbx_command) *command = NULL;
+
+    TRY(cli_make_command(cli, &command));
+    TRY(cli_add_context(cli, command));
+    TRY(cli_attach(cli));
+    return cli_exec(cli, command);
+}
+
+const struct verb verb_exec = {
+    .name = "exec",
+    .operands = "NAME",
+    .summary = "Run a command in a sandbox that exists.",
+    .details = "Exits with the command's status, 124 on a timeout and 125 if the sandbox failed.",
+    .groups = {&command_options, &context_options},
+    .takes_command = true,
+    .passes_status = true,
+    .run = run_exec,
+};

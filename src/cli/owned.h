@@ -1,0 +1,17 @@
+/* Cleanups for the library's objects: OWNED(sbx_spec) *spec = sbx_spec_new(); */
+#pragma once
+
+#include <sandbox-cli.h>
+
+#include "base/cleanup.h"
+
+DEFINE_CLEANUP(struct sbx_spec *, sbx_spec_free)
+DEFINE_CLEANUP(struct sbx_container *, sbx_container_free)
+DEFINE_CLEANUP(struct sbx_containers *, sbx_containers_free)
+DEFINE_CLEANUP(struct sbx_command *, sbx_command_free)
+DEFINE_CLEANUP(struct sbx_result *, sbx_result_free)
+DEFINE_CLEANUP(struct sbx_batch *, sbx_batch_free)
+DEFINE_CLEANUP(struct sbx_page *, sbx_page_free)
+DEFINE_CLEANUP(struct sbx_query *, sbx_query_free)
+DEFINE_CLEANUP(struct sbx_listing *, sbx_listing_free)
+#define OWNED(type) CLEANUP(type##_free_indirect) struct type

@@ -1,0 +1,178 @@
+/* The verb that does a whole job: create, copy in, run, copy out, remove. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "cli/console.h"
+
+static const struct option_group copy_options = {
+    "Copying",
+    (const struct cli_option[]){
+        {"copy-in", 0, OPTION_LIST, "HOST[:PATH]",
+         "copy a file or tree in first; PATH names the copy (default: HOST's base name in the "
+         "working directory, or for \".\" that directory itself)"},
+        {"copy-out", 0, OPTION_LIST, "PATH[:HOST]",
+         "copy a file or tree out afterwards, also if the command failed; HOST names the copy "
+         "(default: PATH's base name in the current directory)"},
+        {0},
+    },
+};
+
+static int refuse_host_path(struct cli *cli, const char *option, const char *path, int errno_value)
+{
+    int code = error_path(&cli->error, code_from_errno(errno_value), path, errno_text(errno_value));
+
+    error_prefix(&cli->error, "--%s: ", option);
+    return code;
+}
+
+/* Adds the last name in a path. False if it has none that a copy could take. */
+static bool add_base_name(struct buf *name, const char *path)
+{
+    size_t end = strlen(path);
+
+    while (end > 0 && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end);
+    const char *start = slash ? slash + 1 : path;
+    buf_add(name, start, (size_t)(path + end - start));
+    return end > 0 && strcmp(buf_str(name), "..") != 0;
+}
+
+/* Leaves in host the longest start of text that ends at a colon, or at the end, and exists; or else
+ * the shortest. */
+static void find_host_part(struct buf *host, const char *text)
+{
+    struct stat status;
+
+    buf_add_str(host, text);
+    while (lstat(buf_str(host), &status) != 0 && strchr(buf_str(host), ':'))
+        buf_truncate(host, (size_t)(strrchr(host->data, ':') - host->data));
+}
+
+/* Stores what follows source, the first part of the option's value, or else the default. */
+static int find_destination(struct cli *cli, const struct given *given, const struct buf *source,
+                            struct buf *destination)
+{
+    const char *rest = given->text + source->len;
+
+    if (source->failed)
+        return error_no_memory(&cli->error);
+    if (source->len == 0 || strcmp(rest, ":") == 0)
+        return cli_refuse(cli, "--%s: \"%s\" has an empty path", given->name, given->text);
+    if (*rest)
+        buf_add_str(destination, rest + 1);
+    else if (!add_base_name(destination, source->data))
+        return cli_refuse(cli, "--%s: name the copy of \"%s\" after a colon", given->name,
+                          given->text);
+    return destination->failed ? error_no_memory(&cli->error) : 0;
+}
+
+static int plan_copy_in(struct cli *cli, const struct given *given, struct sbx_batch *batch)
+{
+    AUTO_BUF struct buf host = {0};
+    AUTO_BUF struct buf path = {0};
+
+    find_host_part(&host, given->text);
+    TRY(find_destination(cli, given, &host, &path));
+    if (access(buf_str(&host), R_OK) != 0)
+        return refuse_host_path(cli, given->name, buf_str(&host), errno);
+    sbx_batch_add_path(batch, buf_str(&path), buf_str(&host), SBX_MODE_AUTO);
+    return 0;
+}
+
+/* Returns 0, or the errno value that writing a copy at path would fail with. */
+static int check_writable(const char *path)
+{
+    AUTO_BUF struct buf directory = {0};
+    struct stat status;
+
+    buf_printf(&directory, "%s%s", *path == '/' ? "" : "./", path);
+    if (directory.failed)
+        return ENOMEM;
+    /* Missing parents are made, and a file is replaced through its directory. */
+    for (;;) {
+        bool exists = stat(directory.data, &status) == 0;
+
+        if (exists && S_ISDIR(status.st_mode))
+            return access(directory.data, W_OK | X_OK) == 0 ? 0 : errno;
+        if (!exists && (errno != ENOENT || directory.len == 1))
+            return errno;
+        buf_truncate(&directory, path_parent_len(directory.data));
+    }
+}
+
+static int plan_copy_out(struct cli *cli, const struct given *given, struct sbx_batch *batch)
+{
+    AUTO_BUF struct buf path = {0};
+    AUTO_BUF struct buf host = {0};
+
+    buf_add(&path, given->text, strcspn(given->text, ":"));
+    TRY(find_destination(cli, given, &path, &host));
+    int failure = check_writable(buf_str(&host));
+    if (failure != 0)
+        return refuse_host_path(cli, given->name, buf_str(&host), failure);
+    sbx_batch_add_path(batch, buf_str(&path), buf_str(&host), SBX_MODE_AUTO);
+    return 0;
+}
+
+static int plan_copies(struct cli *cli, struct sbx_batch *in, struct sbx_batch *out)
+{
+    if (!in || !out)
+        return error_no_memory(&cli->error);
+    ARGS_EACH (given, &cli->args, "copy-in")
+        TRY(plan_copy_in(cli, given, in));
+    ARGS_EACH (given, &cli->args, "copy-out")
+        TRY(plan_copy_out(cli, given, out));
+    return 0;
+}
+
+static int create_sandbox(struct cli *cli, const struct sbx_spec *spec)
+{
+    TRY(sbx_sandbox_create(cli->engine, spec, &cli->sandbox, cli->cancel, &cli->error));
+    if (args_switch(&cli->args, "keep")) {
+        const char *name = sbx_container_name(sbx_sandbox_container(cli->sandbox));
+
+        console_note("%s", name);
+        json_add_string(&cli->json, "name", name);
+    }
+    return cli_pass_secrets(cli, cli->sandbox, &cli->error);
+}
+
+static int run_run(struct cli *cli)
+{
+    OWNED(sbx_spec) *spec = NULL;
+    OWNED(sbx_command) *command = NULL;
+    OWNED(sbx_batch) *in = cli_new_batch(cli);
+    OWNED(sbx_batch) *out = sbx_batch_new();
+    /* The engine records a spec's variables, so only a container that outlives us gets them. */
+    bool keeps = args_switch(&cli->args, "keep");
+
+    TRY(cli_make_spec(cli, keeps, &spec));
+    TRY(cli_make_command(cli, &command));
+    if (!keeps)
+        TRY(cli_add_env(cli, command));
+    TRY(plan_copies(cli, in, out));
+
+    TRY(create_sandbox(cli, spec));
+    if (args_text(&cli->args, "copy-in"))
+        TRY(cli_upload(cli, in));
+    TRY(cli_exec(cli, command));
+    if (!args_text(&cli->args, "copy-out") || sbx_cancel_fired(cli->cancel))
+        return 0;
+    return cli_download(cli, out);
+}
+
+const struct verb verb_run = {
+    .name = "run",
+    .operands = "",
+    .summary = "Run a command in a new sandbox, and remove the sandbox.",
+    .details = "Exits with the command's status, 124 on a timeout and 125 if the sandbox or a copy "
+               "failed. --exclude and --gitignore apply to --copy-in. With --keep, the sandbox "
+               "stays and its name is printed on stderr.",
+    .groups = {&command_options, &copy_options, &tree_options, &spec_options},
+    .takes_command = true,
+    .passes_status = true,
+    .run = run_run,
+};

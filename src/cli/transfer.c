@@ -1,0 +1,210 @@
+/* upload, download and write. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/console.h"
+
+#define LONG_TRANSFER_MS 500
+
+typedef int (*transfer_fn)(struct sbx_sandbox *, struct sbx_batch *, struct sbx_cancel *,
+                           struct sbx_error **);
+
+const struct option_group tree_options = {
+    NULL,
+    (const struct cli_option[]){
+        {"exclude", 0, OPTION_LIST, "PATTERN", "leave out what this line of a .gitignore names"},
+        {"gitignore", 0, OPTION_SWITCH, NULL, "leave out .git, and what .gitignore files name"},
+        {0},
+    },
+};
+
+static const struct option_group file_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"mode", 0, OPTION_MODE, "OCTAL", "give a single file these permissions, such as 755"},
+        {"secret", 0, OPTION_SWITCH, NULL,
+         "the file is a secret: its mode defaults to 600, and snapshots leave it out"},
+        {0},
+    },
+};
+
+static const struct option_group glob_options = {
+    NULL,
+    (const struct cli_option[]){
+        {"glob", 0, OPTION_LIST, "PATTERN", "copy from a tree only the files that match"},
+        {0},
+    },
+};
+
+struct sbx_batch *cli_new_batch(const struct cli *cli)
+{
+    const struct args *args = &cli->args;
+    struct sbx_batch *batch = sbx_batch_new();
+
+    if (!batch)
+        return NULL;
+    ARGS_EACH (given, args, "exclude")
+        sbx_batch_add_exclude(batch, given->text);
+    ARGS_EACH (given, args, "glob")
+        sbx_batch_add_glob(batch, given->text);
+    sbx_batch_set_flags(batch, args_flag(args, "gitignore", SBX_BATCH_GITIGNORE) |
+                                   args_flag(args, "secret", SBX_BATCH_SECRET));
+    return batch;
+}
+
+/* The call's own error is that of the first item that failed. */
+static void note_losses(const struct cli *cli, const struct sbx_batch *batch)
+{
+    for (size_t i = 0; i < sbx_batch_count(batch); i++) {
+        const struct sbx_error *error = sbx_batch_error(batch, i);
+        uint64_t skipped = 0;
+
+        if (error && strcmp(sbx_error_message(error), sbx_error_message(cli->error)) != 0)
+            console_note("Sandbox error: %s", sbx_error_message(error));
+        sbx_batch_totals(batch, i, NULL, NULL, &skipped);
+        if (skipped > 0)
+            console_note("sandbox-cli: \"%s\": sockets, FIFOs and devices skipped: %" PRIu64,
+                         sbx_batch_path(batch, i), skipped);
+    }
+}
+
+static int transfer(struct cli *cli, struct sbx_batch *batch, transfer_fn move)
+{
+    int64_t not_before = clock_now() + LONG_TRANSFER_MS;
+
+    if (cli_shows_progress(cli))
+        sbx_batch_set_progress(batch, console_progress, &not_before);
+    int code = move(cli->sandbox, batch, cli->cancel, &cli->error);
+    console_clear_progress();
+    note_losses(cli, batch);
+    return code;
+}
+
+int cli_upload(struct cli *cli, struct sbx_batch *batch)
+{
+    return transfer(cli, batch, sbx_sandbox_upload);
+}
+
+int cli_download(struct cli *cli, struct sbx_batch *batch)
+{
+    return transfer(cli, batch, sbx_sandbox_download);
+}
+
+static int answer_with_totals(struct cli *cli, const struct sbx_batch *batch)
+{
+    uint64_t files;
+    uint64_t bytes;
+    uint64_t skipped;
+
+    sbx_batch_totals(batch, 0, &files, &bytes, &skipped);
+    json_add_string(&cli->json, "path", sbx_batch_path(batch, 0));
+    json_add_integer(&cli->json, "files", (int64_t)files);
+    json_add_integer(&cli->json, "bytes", (int64_t)bytes);
+    json_add_integer(&cli->json, "skipped", (int64_t)skipped);
+    return 0;
+}
+
+static int add_stdin(struct cli *cli, struct sbx_batch *batch, const char *path, int mode)
+{
+    AUTO_BUF struct buf content = {.wipe = args_switch(&cli->args, "secret")};
+
+    TRY(cli_read_input(cli, "-", &content));
+    sbx_batch_add_bytes(batch, path, buf_str(&content), content.len, mode);
+    return 0;
+}
+
+static int upload_one(struct cli *cli, const char *host_path, const char *path)
+{
+    OWNED(sbx_batch) *batch = cli_new_batch(cli);
+    int mode = (int)args_number(&cli->args, "mode", SBX_MODE_AUTO);
+
+    if (!batch)
+        return error_no_memory(&cli->error);
+    TRY(cli_attach(cli));
+    if (strcmp(host_path, "-") == 0)
+        TRY(add_stdin(cli, batch, path, mode));
+    else
+        sbx_batch_add_path(batch, path, host_path, mode);
+    TRY(cli_upload(cli, batch));
+    return answer_with_totals(cli, batch);
+}
+
+static int run_upload(struct cli *cli)
+{
+    return upload_one(cli, args_operand(&cli->args, 1), args_operand(&cli->args, 2));
+}
+
+static int run_write(struct cli *cli)
+{
+    const char *path = args_operand(&cli->args, 1);
+    AUTO_BUF struct buf content = {0};
+    AUTO_FREE char *clean = NULL;
+
+    /* Only a batch can mark a file as a secret. */
+    if (args_switch(&cli->args, "secret"))
+        return upload_one(cli, "-", path);
+    TRY(cli_attach(cli));
+    TRY(cli_resolve(cli, path, &clean));
+    TRY(cli_read_input(cli, "-", &content));
+    TRY(sbx_sandbox_write(cli->sandbox, path, buf_str(&content), content.len,
+                          (int)args_number(&cli->args, "mode", SBX_MODE_AUTO), cli->cancel,
+                          &cli->error));
+    json_add_string(&cli->json, "path", clean);
+    json_add_integer(&cli->json, "bytes", (int64_t)content.len);
+    return 0;
+}
+
+static int run_download(struct cli *cli)
+{
+    const struct args *args = &cli->args;
+    OWNED(sbx_batch) *batch = cli_new_batch(cli);
+    bool to_stdout = strcmp(args_operand(args, 2), "-") == 0;
+    int mode = (int)args_number(args, "mode", args_switch(args, "secret") ? 0600 : SBX_MODE_AUTO);
+
+    if (!batch)
+        return error_no_memory(&cli->error);
+    sbx_batch_add_path(batch, args_operand(args, 1), to_stdout ? NULL : args_operand(args, 2),
+                       mode);
+    TRY(cli_attach(cli));
+    TRY(cli_download(cli, batch));
+    if (to_stdout) {
+        size_t len = 0;
+        const char *bytes = sbx_batch_bytes(batch, 0, &len);
+
+        if (!cli->wants_json)
+            return cli_print(cli, bytes, len);
+        json_add_bytes(&cli->json, "content", bytes, len);
+    }
+    return answer_with_totals(cli, batch);
+}
+
+const struct verb verb_upload = {
+    .name = "upload",
+    .operands = "NAME HOST PATH",
+    .summary = "Copy a file or tree into a sandbox.",
+    .details = "PATH names the copy itself, and a tree is merged into a directory that is there. A "
+               "file never replaces a directory. A HOST of \"-\" is stdin, up to 1 GiB.",
+    .groups = {&file_options, &tree_options, &glob_options},
+    .run = run_upload,
+};
+
+const struct verb verb_download = {
+    .name = "download",
+    .operands = "NAME PATH HOST",
+    .summary = "Copy a file or tree out of a sandbox, byte for byte.",
+    .details = "HOST names the copy itself, and a tree is merged into a directory that is there. A "
+               "HOST of \"-\" prints one file on stdout. Secrets are not hidden in a download.",
+    .groups = {&file_options, &tree_options, &glob_options},
+    .run = run_download,
+};
+
+const struct verb verb_write = {
+    .name = "write",
+    .operands = "NAME PATH",
+    .summary = "Write stdin to a file, whole or not at all.",
+    .details = "Makes parents, follows symlinks, and keeps the mode and owner of a file that is "
+               "there. Takes up to 1 GiB; upload takes more.",
+    .groups = {&file_options},
+    .run = run_write,
+};

@@ -1,0 +1,16 @@
+src_libfront_la_SOURCES += %D%/container.c
+src_libfront_la_SOURCES += %D%/container.h
+src_libfront_la_SOURCES += %D%/lines.c
+src_libfront_la_SOURCES += %D%/lines.h
+src_libfront_la_SOURCES += %D%/message.c
+src_libfront_la_SOURCES += %D%/message.h
+src_libfront_la_SOURCES += %D%/protocol.c
+src_libfront_la_SOURCES += %D%/protocol.h
+src_libfront_la_SOURCES += %D%/server.c
+src_libfront_la_SOURCES += %D%/tool_execute.c
+src_libfront_la_SOURCES += %D%/tool_files.c
+src_libfront_la_SOURCES += %D%/tool_search.c
+src_libfront_la_SOURCES += %D%/tools.c
+src_libfront_la_SOURCES += %D%/tools.h
+src_libfront_la_SOURCES += %D%/workers.c
+src_libfront_la_SOURCES += %D%/workers.h

@@ -1,0 +1,22 @@
+/* A line of input and the line of output that answers it, shared by the calls that it holds. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/json.h"
+
+struct message {
+    struct buf text;
+    struct json json;
+    bool is_batch;
+    struct buf answers;
+    atomic_uint holders;
+};
+
+/* Returns a message with one holder, or NULL. */
+struct message *message_new(void);
+struct message *message_hold(struct message *message);
+/* Adds the response to the request with this id, if response holds one, and frees response. */
+void message_answer(struct message *message, struct json_value id, struct buf *response);
+/* The last holder to let go writes the answers to stdout. Returns 0 or an errno value. */
+int message_release(struct message *message);

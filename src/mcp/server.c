@@ -1,0 +1,220 @@
+/* The mcp verb: reads messages from stdin until it ends. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/console.h"
+#include "mcp/container.h"
+#include "mcp/workers.h"
+
+#define DEFAULT_TIMEOUT 150
+#define DEFAULT_MAX_TIMEOUT 3600
+#define DEFAULT_MAX_OUTPUT 32768
+
+struct server {
+    struct cli *cli;
+    struct sbx_spec *spec; /* NULL when attaching */
+    struct strv env;       /* for each command */
+    struct buf description;
+    struct limits limits;
+    struct peer peer;
+    struct workers *workers;
+};
+
+static void server_free(struct server *server)
+{
+    sbx_spec_free(server->spec);
+    strv_free(&server->env);
+    buf_free(&server->description);
+}
+
+static int prepare_sandbox(const struct server *server, struct sbx_sandbox *sandbox,
+                           struct sbx_error **error)
+{
+    const char *workdir = args_text(&server->cli->args, "workdir");
+
+    if (!server->spec && workdir)
+        TRY(sbx_sandbox_set_workdir(sandbox, workdir, error));
+    for (size_t i = 0; i < server->env.count; i++) {
+        const char *pair = server->env.items[i];
+        AUTO_FREE char *name = strndup(pair, strcspn(pair, "="));
+
+        if (!name)
+            return error_no_memory(error);
+        TRY(sbx_sandbox_set_env(sandbox, name, pair + strlen(name) + 1, error));
+    }
+    return cli_pass_secrets(server->cli, sandbox, error);
+}
+
+static int open_sandbox(void *data, struct sbx_sandbox **sandbox, struct sbx_error **error)
+{
+    const struct server *server = data;
+    const struct cli *cli = server->cli;
+    int code = server->spec
+                   ? sbx_sandbox_create(cli->engine, server->spec, sandbox, cli->cancel, error)
+                   : sbx_sandbox_attach(cli->engine, args_operand(&cli->args, 0), sandbox,
+                                        cli->cancel, error);
+
+    if (code == 0)
+        code = prepare_sandbox(server, *sandbox, error);
+    if (code == 0) {
+        if (args_switch(&cli->args, "keep"))
+            console_note("%s", sbx_container_name(sbx_sandbox_container(*sandbox)));
+        return 0;
+    }
+    sbx_sandbox_free(TAKE(*sandbox));
+    error_prefix(error, "the sandbox could not be %s: ", server->spec ? "created" : "opened");
+    if (code != SBX_E_CANCELLED)
+        console_note("Sandbox error: %s", sbx_error_message(*error));
+    return code;
+}
+
+static void take_message(struct server *server, struct message *message, struct json_value value)
+{
+    struct buf response = {0};
+    struct request request = protocol_take(&server->peer, value, &response);
+
+    if (request.kind == REQUEST_CALL)
+        workers_add(server->workers, message, &request, &response);
+    else if (request.kind == REQUEST_CANCEL)
+        workers_cancel(server->workers, request.id);
+    message_answer(message, request.id, &response);
+}
+
+static int take_line(struct server *server, struct line *line)
+{
+    struct message *message = message_new();
+
+    if (!message)
+        return error_no_memory(&server->cli->error);
+    bool is_valid = protocol_parse(&server->peer, line, &message->json, &message->answers);
+    struct json_value root = json_root(&message->json);
+    message->text = line->text;
+    line->text = (struct buf){0};
+    line_reset(line);
+
+    message->is_batch = is_valid && json_type(root) == JSON_ARRAY;
+    if (message->is_batch) {
+        JSON_EACH (item, root)
+            take_message(server, message, item);
+    } else if (is_valid) {
+        take_message(server, message, root);
+    }
+    workers_release(server->workers, message);
+    return 0;
+}
+
+static int read_messages(struct server *server)
+{
+    CLEANUP(line_reset) struct line line = {.limit = (size_t)MESSAGE_LIMIT_MIB << 20};
+    AUTO_BUF struct buf input = {0};
+
+    do {
+        buf_truncate(&input, 0);
+        TRY(cli_read_some(server->cli, STDIN_FILENO, "stdin", &input));
+        for (size_t at = 0; at < input.len;) {
+            at += line_feed(&line, input.data + at, input.len - at);
+            if (line.complete)
+                TRY(take_line(server, &line));
+        }
+    } while (input.len > 0);
+    return take_line(server, &line);
+}
+
+static int take_limits(struct cli *cli, struct limits *limits)
+{
+    const struct args *args = &cli->args;
+
+    limits->max_timeout =
+        args_number(args, "max-timeout", args_number(args, "timeout", DEFAULT_MAX_TIMEOUT));
+    limits->timeout =
+        args_number(args, "timeout",
+                    limits->max_timeout < DEFAULT_TIMEOUT ? limits->max_timeout : DEFAULT_TIMEOUT);
+    limits->max_output = (size_t)args_number(args, "max-output", DEFAULT_MAX_OUTPUT);
+    limits->max_result = 2 * limits->max_output;
+    if (limits->timeout > limits->max_timeout)
+        return cli_refuse(cli, "--timeout is longer than --max-timeout");
+    return 0;
+}
+
+static int plan_attach(struct server *server)
+{
+    struct cli *cli = server->cli;
+    OWNED(sbx_container) *container = NULL;
+
+    for (size_t i = 0; i < cli->args.count; i++) {
+        const struct given *given = &cli->args.options[i];
+
+        if (given->group == &spec_options && strcmp(given->name, "env") != 0 &&
+            strcmp(given->name, "workdir") != 0)
+            return cli_refuse(cli, "--%s describes a new sandbox, so it cannot go with a NAME",
+                              given->name);
+    }
+    TRY(cli_collect_env(cli, &server->env));
+    /* A failure is met again when the sandbox is opened, and reaches the client from there. */
+    sbx_container_find(cli->engine, args_operand(&cli->args, 0), &container, cli->cancel, NULL);
+    describe_container(&server->description, container, args_text(&cli->args, "workdir"));
+    return 0;
+}
+
+static int plan_create(struct server *server)
+{
+    struct cli *cli = server->cli;
+    bool keeps = args_switch(&cli->args, "keep");
+
+    TRY(cli_make_spec(cli, keeps, &server->spec));
+    if (!keeps)
+        TRY(cli_collect_env(cli, &server->env));
+    /* A client keeps its servers for days, and the container ends with this process anyway. */
+    if (!keeps && !args_text(&cli->args, "lifetime"))
+        TRY(sbx_spec_set(server->spec, "lifetime", "unlimited", &cli->error));
+    describe_spec(&server->description, server->spec);
+    return 0;
+}
+
+static int run_mcp(struct cli *cli)
+{
+    CLEANUP(server_free) struct server server = {.cli = cli, .peer.limits = &server.limits};
+
+    if (cli->wants_json)
+        return cli_refuse(cli, "mcp takes no --json: its stdout is for the protocol alone");
+    TRY(take_limits(cli, &server.limits));
+    TRY(args_operand(&cli->args, 0) ? plan_attach(&server) : plan_create(&server));
+    if (server.description.failed)
+        return error_no_memory(&cli->error);
+    server.limits.container = buf_str(&server.description);
+
+    TRY(workers_start(&server.limits, open_sandbox, &server, cli->cancel, &server.workers,
+                      &cli->error));
+    int code = read_messages(&server);
+    int failure = workers_finish(server.workers, &cli->sandbox);
+    if (failure == 0)
+        return code;
+    error_clear(&cli->error);
+    return cli_stdout_failed(cli, failure);
+}
+
+static const struct option_group mcp_options = {
+    "Options",
+    (const struct cli_option[]){
+        {"timeout", 0, OPTION_SECONDS, "SECONDS",
+         "the timeout of a command for which the model gives none (default: 150)"},
+        {"max-timeout", 0, OPTION_SECONDS, "SECONDS",
+         "the longest that the model may ask for (default: --timeout if given, or else 3600)"},
+        {"max-output", 0, OPTION_SIZE, "BYTES",
+         "how much of each stream of a command the model gets; reads and listings get twice that "
+         "(default: 32768)"},
+        {0},
+    },
+};
+
+const struct verb verb_mcp = {
+    .name = "mcp",
+    .operands = "[NAME]",
+    .summary = "Serve a sandbox to an MCP client, on stdin and stdout.",
+    .details =
+        "Without NAME, a sandbox is made from SPEC and removed at the end of input; its "
+        "lifetime is unlimited unless --lifetime or --keep is given. With NAME, that sandbox "
+        "is used and stays, and of SPEC only --env and --workdir apply.",
+    .groups = {&mcp_options, &spec_options},
+    .run = run_mcp,
+};

@@ -1,0 +1,240 @@
+/* ls, glob and grep. */
+#include "cli/render.h"
+#include "mcp/tools.h"
+
+/* About what JSON adds to a line of text, so that the structured result keeps to the cap too. */
+#define ENTRY_OVERHEAD 100
+#define MATCH_OVERHEAD 40
+#define MOST_CONTEXT 100
+#define MOST_SKIPPED 20
+
+#define ROOT_ARGUMENT                                                                              \
+    {                                                                                              \
+        "path", MEMBER_STRING, MEMBER_OPTIONAL, "Where to look. Default: the working directory.",  \
+            NULL                                                                                   \
+    }
+#define TRUNCATION_MEMBERS                                                                         \
+    {"truncated", MEMBER_BOOL, MEMBER_REQUIRED, "Entries may be missing.", NULL},                  \
+        {"limit_reached", MEMBER_BOOL, MEMBER_REQUIRED, "A narrower call shows more.", NULL},      \
+    {                                                                                              \
+        "skipped", MEMBER_OBJECTS, MEMBER_REQUIRED, "Up to 20 that could not be read.",            \
+            skipped_members                                                                        \
+    }
+
+static const struct member skipped_members[] = {
+    {.name = "path", .type = MEMBER_STRING},
+    {.name = "code", .type = MEMBER_STRING},
+    {0},
+};
+
+static const struct member entry_members[] = {
+    {.name = "path", .type = MEMBER_STRING},
+    {.name = "is_dir", .type = MEMBER_BOOL},
+    {.name = "size", .type = MEMBER_COUNT},
+    {"type", MEMBER_STRING, MEMBER_REQUIRED, "file, directory, symlink or special.", NULL},
+    {"mode", MEMBER_STRING, MEMBER_REQUIRED, "In octal.", NULL},
+    {"mtime", MEMBER_INTEGER, MEMBER_REQUIRED, "In seconds since 1970.", NULL},
+    {"target", MEMBER_STRING, MEMBER_OR_NULL, "Of a symlink.", NULL},
+    {0},
+};
+
+static const struct member entries_members[] = {
+    {.name = "entries", .type = MEMBER_OBJECTS, .items = entry_members},
+    TRUNCATION_MEMBERS,
+    {0},
+};
+
+static const struct member context_members[] = {
+    {.name = "line", .type = MEMBER_COUNT},
+    {.name = "text", .type = MEMBER_STRING},
+    {0},
+};
+
+static const struct member match_members[] = {
+    {.name = "path", .type = MEMBER_STRING},
+    {"line", MEMBER_COUNT, MEMBER_REQUIRED, "The first is 1.", NULL},
+    {.name = "text", .type = MEMBER_STRING},
+    {"cut", MEMBER_BOOL, MEMBER_OPTIONAL, "The text is part of a longer line.", NULL},
+    {"before", MEMBER_OBJECTS, MEMBER_OPTIONAL, NULL, context_members},
+    {"after", MEMBER_OBJECTS, MEMBER_OPTIONAL, NULL, context_members},
+    {0},
+};
+
+/* Writes the text for as many entries as fit, one at least, and returns how many that is. */
+static size_t show_lines(struct tool_call *call, const struct sbx_listing *listing,
+                         enum line_style style)
+{
+    size_t overhead = style == LINE_MATCH ? MATCH_OVERHEAD : ENTRY_OVERHEAD;
+    AUTO_BUF struct buf skipped = {0};
+    size_t count = 0;
+
+    for (; count < sbx_listing_count(listing); count++) {
+        size_t before = call->text.len;
+
+        render_line(&call->text, sbx_listing_get(listing, count), style, true);
+        buf_add_char(&call->text, '\n');
+        if (count > 0 && call->text.len + (count + 1) * overhead > call->limits->max_result) {
+            buf_truncate(&call->text, before);
+            break;
+        }
+    }
+    if (count < sbx_listing_count(listing) || sbx_listing_limit_reached(listing))
+        call_remark(call, "Truncated after %zu lines. Narrow the path or the pattern.", count);
+    else if (count == 0)
+        call_remark(call, style == LINE_LONG ? "The directory is empty." : "No matches.");
+    render_skipped(&skipped, listing);
+    call->text.failed |= skipped.failed;
+    if (skipped.len > 0)
+        call_remark(call, "%s", buf_str(&skipped));
+    return count;
+}
+
+static void describe_cap(struct buf *out, const struct limits *limits)
+{
+    buf_printf(out, " The result is cut at about %zu bytes, and then says so.", limits->max_result);
+}
+
+static void describe_ls(struct buf *out, const struct limits *limits)
+{
+    buf_add_str(out, "List a directory in the sandbox, sorted, with type, size and time.");
+    describe_cap(out, limits);
+}
+
+/* An empty path is what some models send for none. */
+static int take_root(struct tool_call *call, const char **root)
+{
+    TRY(call_string(call, "path", root));
+    if (!*root || !**root)
+        *root = ".";
+    return 0;
+}
+
+static int run_ls(struct tool_call *call)
+{
+    OWNED(sbx_listing) *listing = NULL;
+    const char *root;
+
+    TRY(take_root(call, &root));
+    TRY(sbx_sandbox_ls(call->sandbox, root, &listing, call->cancel, &call->error));
+    render_entries(&call->structured, listing, show_lines(call, listing, LINE_LONG), MOST_SKIPPED);
+    return 0;
+}
+
+const struct tool tool_ls = {
+    .name = "ls",
+    .title = "List a directory",
+    .hints = TOOL_READ_ONLY,
+    .input = (const struct member[]){ROOT_ARGUMENT, {0}},
+    .output = entries_members,
+    .describe = describe_ls,
+    .run = run_ls,
+};
+
+static int make_query(struct tool_call *call, struct sbx_query **query)
+{
+    const char *pattern;
+    const char *root;
+
+    TRY(call_string(call, "pattern", &pattern));
+    TRY(take_root(call, &root));
+    *query = sbx_query_new(pattern);
+    if (!*query)
+        return error_no_memory(&call->error);
+    sbx_query_set_root(*query, root);
+    return 0;
+}
+
+static void describe_glob(struct buf *out, const struct limits *limits)
+{
+    buf_add_str(out, "Find regular files in the sandbox by name. A pattern with no slash, such as "
+                     "*.c, matches base names at any depth; one with a slash starts at path. It "
+                     "knows *, **, ?, [a-z], [!x] and {a,b}. A name that starts with a dot matches "
+                     "only a dot in the pattern.");
+    describe_cap(out, limits);
+}
+
+static int run_glob(struct tool_call *call)
+{
+    OWNED(sbx_query) *query = NULL;
+    OWNED(sbx_listing) *listing = NULL;
+
+    TRY(make_query(call, &query));
+    TRY(sbx_sandbox_glob(call->sandbox, query, &listing, call->cancel, &call->error));
+    render_entries(&call->structured, listing, show_lines(call, listing, LINE_PATH), MOST_SKIPPED);
+    return 0;
+}
+
+const struct tool tool_glob = {
+    .name = "glob",
+    .title = "Find files by name",
+    .hints = TOOL_READ_ONLY,
+    .input =
+        (const struct member[]){
+            {"pattern", MEMBER_STRING, MEMBER_REQUIRED, "Such as *.py or src/**/*.{c,h}.", NULL},
+            ROOT_ARGUMENT,
+            {0},
+        },
+    .output = entries_members,
+    .describe = describe_glob,
+    .run = run_glob,
+};
+
+static void describe_grep(struct buf *out, const struct limits *limits)
+{
+    buf_add_str(out, "Find the lines that hold a text, in a directory tree or a file in the "
+                     "sandbox. The text is literal unless regex is set. .git and binary files are "
+                     "left out. Secrets show as ***.");
+    describe_cap(out, limits);
+}
+
+static int run_grep(struct tool_call *call)
+{
+    OWNED(sbx_query) *query = NULL;
+    OWNED(sbx_listing) *listing = NULL;
+    size_t most_that_fit = call->limits->max_result / MATCH_OVERHEAD + 1;
+    double wanted = call_number(call, "max_count", 0);
+    double context = call_number(call, "context", 0);
+    const char *glob;
+
+    if (context > MOST_CONTEXT)
+        return error_set(&call->error, SBX_E_INVALID_ARGUMENT, "context can be at most %d lines",
+                         MOST_CONTEXT);
+    TRY(make_query(call, &query));
+    TRY(call_string(call, "glob", &glob));
+    if (glob && *glob)
+        sbx_query_set_glob(query, glob);
+    sbx_query_set_flags(query, call_flag(call, "regex", SBX_QUERY_REGEX) |
+                                   call_flag(call, "ignore_case", SBX_QUERY_IGNORE_CASE));
+    sbx_query_set_context(query, (unsigned)context);
+    sbx_query_set_max_count(query, wanted > 0 && wanted < (double)most_that_fit ? (size_t)wanted
+                                                                                : most_that_fit);
+    TRY(sbx_sandbox_grep(call->sandbox, query, &listing, call->cancel, &call->error));
+    render_matches(&call->structured, listing, show_lines(call, listing, LINE_MATCH), MOST_SKIPPED,
+                   (unsigned)context);
+    return 0;
+}
+
+const struct tool tool_grep = {
+    .name = "grep",
+    .title = "Search in files",
+    .hints = TOOL_READ_ONLY,
+    .input =
+        (const struct member[]){
+            {"pattern", MEMBER_STRING, MEMBER_REQUIRED, "The text to find.", NULL},
+            ROOT_ARGUMENT,
+            {"glob", MEMBER_STRING, MEMBER_OPTIONAL, "Search only files that match, as *.c.", NULL},
+            {"regex", MEMBER_BOOL, MEMBER_OPTIONAL, "pattern is a POSIX extended regex.", NULL},
+            {"ignore_case", MEMBER_BOOL, MEMBER_OPTIONAL, "Match either case.", NULL},
+            {"context", MEMBER_COUNT, MEMBER_OPTIONAL, "Lines around each match, up to 100.", NULL},
+            {"max_count", MEMBER_COUNT, MEMBER_OPTIONAL, "The most matches, in all.", NULL},
+            {0},
+        },
+    .output =
+        (const struct member[]){
+            {.name = "matches", .type = MEMBER_OBJECTS, .items = match_members},
+            TRUNCATION_MEMBERS,
+            {0},
+        },
+    .describe = describe_grep,
+    .run = run_grep,
+};

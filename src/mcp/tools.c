@@ -1,0 +1,267 @@
+#include "mcp/tools.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "base/utf8.h"
+
+/* An error may quote an argument, which may be of any size. */
+#define LONGEST_ERROR 4096
+
+// clang-format off
+static const struct tool *const tools[] = {
+    &tool_execute,
+    &tool_read,
+    &tool_write,
+    &tool_edit,
+    &tool_ls,
+    &tool_glob,
+    &tool_grep,
+};
+// clang-format on
+
+static const struct {
+    const char *name; /* in JSON Schema */
+    const char *words;
+} types[] = {
+    [MEMBER_STRING] = {"string", "a string with no NUL in it"},
+    [MEMBER_CONTENT] = {"string", "a string"},
+    [MEMBER_COUNT] = {"integer", "a whole number, 0 or more"},
+    [MEMBER_INTEGER] = {"integer", "a whole number"},
+    [MEMBER_NUMBER] = {"number", "a number"},
+    [MEMBER_BOOL] = {"boolean", "true or false"},
+    [MEMBER_OBJECTS] = {"array", "an array"},
+};
+
+const struct tool *tool_find(struct json_value name)
+{
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        if (json_equals(name, tools[i]->name))
+            return tools[i];
+    return NULL;
+}
+
+static void add_schema(struct buf *out, const char *key, const struct member *members,
+                       bool is_closed);
+
+static void add_property(struct buf *out, const struct member *member)
+{
+    json_open(out, member->name, '{');
+    if (member->need == MEMBER_OR_NULL) {
+        json_open(out, "type", '[');
+        json_add_string(out, NULL, types[member->type].name);
+        json_add_string(out, NULL, "null");
+        json_close(out, ']');
+    } else {
+        json_add_string(out, "type", types[member->type].name);
+    }
+    if (member->type == MEMBER_COUNT)
+        json_add_integer(out, "minimum", 0);
+    if (member->description)
+        json_add_string(out, "description", member->description);
+    if (member->items)
+        add_schema(out, "items", member->items, false);
+    json_close(out, '}');
+}
+
+static void add_schema(struct buf *out, const char *key, const struct member *members,
+                       bool is_closed)
+{
+    json_open(out, key, '{');
+    json_add_string(out, "type", "object");
+    json_open(out, "properties", '{');
+    for (const struct member *member = members; member->name; member++)
+        add_property(out, member);
+    json_close(out, '}');
+    json_open(out, "required", '[');
+    for (const struct member *member = members; member->name; member++)
+        if (member->need != MEMBER_OPTIONAL)
+            json_add_string(out, NULL, member->name);
+    json_close(out, ']');
+    if (is_closed)
+        json_add_bool(out, "additionalProperties", false);
+    json_close(out, '}');
+}
+
+static void add_tool(struct buf *out, const struct tool *tool, const struct limits *limits)
+{
+    AUTO_BUF struct buf description = {0};
+
+    tool->describe(&description, limits);
+    out->failed |= description.failed;
+    json_open(out, NULL, '{');
+    json_add_string(out, "name", tool->name);
+    json_add_string(out, "title", tool->title);
+    json_add_string(out, "description", buf_str(&description));
+    add_schema(out, "inputSchema", tool->input, true);
+    add_schema(out, "outputSchema", tool->output, false);
+    json_open(out, "annotations", '{');
+    json_add_string(out, "title", tool->title);
+    json_add_bool(out, "readOnlyHint", tool->hints & TOOL_READ_ONLY);
+    json_add_bool(out, "destructiveHint", !(tool->hints & TOOL_READ_ONLY));
+    json_add_bool(out, "idempotentHint", tool->hints & (TOOL_READ_ONLY | TOOL_IDEMPOTENT));
+    json_add_bool(out, "openWorldHint", tool->hints & TOOL_OPEN_WORLD);
+    json_close(out, '}');
+    json_close(out, '}');
+}
+
+void tools_describe(struct buf *out, const struct limits *limits)
+{
+    json_open(out, "tools", '[');
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        add_tool(out, tools[i], limits);
+    json_close(out, ']');
+}
+
+static bool has_type(struct json_value value, enum member_type type)
+{
+    AUTO_BUF struct buf text = {0};
+    int64_t whole;
+    double number;
+
+    switch (type) {
+    case MEMBER_STRING:
+        return json_string(value, &text) && strlen(buf_str(&text)) == text.len;
+    case MEMBER_CONTENT:
+        return json_type(value) == JSON_STRING;
+    case MEMBER_COUNT:
+        return json_integer(value, &whole) && whole >= 0;
+    case MEMBER_INTEGER:
+        return json_integer(value, &whole);
+    case MEMBER_NUMBER:
+        return json_number(value, &number);
+    case MEMBER_BOOL:
+        return json_type(value) == JSON_BOOL;
+    default:
+        return false;
+    }
+}
+
+static int check_known(const struct tool *tool, struct json_value key, struct sbx_error **error)
+{
+    AUTO_BUF struct buf names = {0};
+    AUTO_BUF struct buf name = {0};
+
+    for (const struct member *member = tool->input; member->name; member++)
+        if (json_equals(key, member->name))
+            return 0;
+    for (const struct member *member = tool->input; member->name; member++)
+        buf_printf(&names, "%s%s", names.len ? ", " : "", member->name);
+    json_string(key, &name);
+    return error_set(error, SBX_E_INVALID_ARGUMENT, "%s has no argument \"%.100s\". It takes: %s",
+                     tool->name, buf_str(&name), buf_str(&names));
+}
+
+int tool_check_arguments(const struct tool *tool, struct json_value arguments,
+                         struct sbx_error **error)
+{
+    JSON_EACH (key, arguments)
+        TRY(check_known(tool, key, error));
+    for (const struct member *member = tool->input; member->name; member++) {
+        struct json_value value = json_get(arguments, member->name);
+
+        /* Some models send null for each argument that they do not use. */
+        if (json_type(value) <= JSON_NULL && member->need != MEMBER_REQUIRED)
+            continue;
+        if (!has_type(value, member->type))
+            return error_set(error, SBX_E_INVALID_ARGUMENT, "%s needs \"%s\" to be %s", tool->name,
+                             member->name, types[member->type].words);
+    }
+    return 0;
+}
+
+static void describe_error(struct buf *text, const struct sbx_error *error)
+{
+    buf_free(text);
+    buf_printf(text, "%s: %s", sbx_code_name(sbx_error_code(error)), sbx_error_message(error));
+    if (text->len > LONGEST_ERROR) {
+        buf_truncate(text, utf8_whole_prefix(text->data, LONGEST_ERROR));
+        buf_add_str(text, " [truncated]");
+    }
+}
+
+static void add_content(struct buf *out, const struct buf *text)
+{
+    AUTO_BUF struct buf quoted = {0};
+
+    /* Quoted without its key, so that no "text_base64" follows: the protocol has no such member. */
+    json_add_bytes(&quoted, NULL, buf_str(text), text->len);
+    out->failed |= quoted.failed;
+    json_open(out, "content", '[');
+    json_open(out, NULL, '{');
+    json_add_string(out, "type", "text");
+    json_add_raw(out, "text", buf_str(&quoted), quoted.len);
+    json_close(out, '}');
+    json_close(out, ']');
+}
+
+void tool_run(const struct tool *tool, struct tool_call *call, struct buf *out)
+{
+    json_open(&call->structured, NULL, '{');
+    int code = call->error ? 0 : tool->run(call);
+    json_close(&call->structured, '}');
+    if (code != 0 || call->text.failed || call->structured.failed)
+        (void)error_no_memory(&call->error);
+    if (call->error)
+        describe_error(&call->text, call->error);
+
+    add_content(out, &call->text);
+    /* Clients check structured content against the tool's schema, which an error does not fit. */
+    if (!call->error)
+        json_add_raw(out, "structuredContent", call->structured.data, call->structured.len);
+    json_add_bool(out, "isError", call->error || call->went_wrong);
+
+    buf_free(&call->text);
+    buf_free(&call->structured);
+    strv_free(&call->strings);
+    error_clear(&call->error);
+}
+
+int call_content(struct tool_call *call, const char *name, struct buf *content)
+{
+    json_string(json_get(call->arguments, name), content);
+    return content->failed ? error_no_memory(&call->error) : 0;
+}
+
+int call_string(struct tool_call *call, const char *name, const char **text)
+{
+    AUTO_BUF struct buf content = {0};
+
+    *text = NULL;
+    if (!json_string(json_get(call->arguments, name), &content))
+        return 0;
+    strv_add(&call->strings, buf_str(&content));
+    if (content.failed || call->strings.failed)
+        return error_no_memory(&call->error);
+    *text = call->strings.items[call->strings.count - 1];
+    return 0;
+}
+
+int call_resolve(struct tool_call *call, const char *path, char **clean)
+{
+    return path_resolve(sbx_sandbox_workdir(call->sandbox), path, clean, &call->error);
+}
+
+double call_number(const struct tool_call *call, const char *name, double fallback)
+{
+    double number;
+
+    return json_number(json_get(call->arguments, name), &number) ? number : fallback;
+}
+
+unsigned call_flag(const struct tool_call *call, const char *name, unsigned flag)
+{
+    return json_is_true(json_get(call->arguments, name)) ? flag : 0;
+}
+
+void call_remark(struct tool_call *call, const char *format, ...)
+{
+    struct buf *text = &call->text;
+    va_list args;
+
+    buf_add_str(text, text->len > 0 && text->data[text->len - 1] != '\n' ? "\n[" : "[");
+    va_start(args, format);
+    buf_vprintf(text, format, args);
+    va_end(args);
+    buf_add_str(text, "]\n");
+}

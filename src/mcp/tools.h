@@ -1,0 +1,95 @@
+/* The tools. Their schemas, and the checks of their arguments, come from these tables. */
+#pragma once
+
+#include "base/json.h"
+#include "base/json_write.h"
+
+#define MESSAGE_LIMIT_MIB 16
+
+/* What the operator allows, and the model cannot change. */
+struct limits {
+    double timeout;
+    double max_timeout;
+    size_t max_output;     /* for each stream of a command */
+    size_t max_result;     /* for a read or a listing */
+    const char *container; /* sentences on the container's own limits */
+};
+
+enum member_type {
+    MEMBER_STRING,  /* as an argument, it holds no NUL */
+    MEMBER_CONTENT, /* a string that may */
+    MEMBER_COUNT,   /* a whole number, from zero */
+    MEMBER_INTEGER,
+    MEMBER_NUMBER,
+    MEMBER_BOOL,
+    MEMBER_OBJECTS /* an array of them; only in results */
+};
+
+enum member_need { MEMBER_REQUIRED, MEMBER_OPTIONAL, MEMBER_OR_NULL };
+
+/* A member of a tool's arguments or of its structured result. */
+struct member {
+    const char *name; /* NULL ends a table */
+    enum member_type type;
+    enum member_need need;
+    const char *description;    /* may be NULL */
+    const struct member *items; /* for MEMBER_OBJECTS */
+};
+
+/* One call of a tool, on any thread. */
+struct tool_call {
+    const struct limits *limits;
+    struct sbx_sandbox *sandbox;
+    struct sbx_cancel *cancel;
+    struct json_value arguments; /* checked against the tool's table */
+
+    struct buf text;       /* the result, for the model to read */
+    struct buf structured; /* an open object */
+    bool went_wrong;       /* there is a result, but it is one of failure */
+    struct sbx_error *error;
+    struct strv strings;
+};
+
+enum tool_hints {
+    TOOL_READ_ONLY = 1,
+    TOOL_IDEMPOTENT = 2,
+    TOOL_OPEN_WORLD = 4 /* it can reach whatever the sandbox's network can */
+};
+
+struct tool {
+    const char *name;
+    const char *title;
+    unsigned hints;
+    const struct member *input;
+    const struct member *output;
+    void (*describe)(struct buf *out, const struct limits *limits);
+    int (*run)(struct tool_call *call); /* returns 0, or the code of the error in call->error */
+};
+
+/* Returns the tool that has this name, or NULL. */
+const struct tool *tool_find(struct json_value name);
+/* Adds the "tools" member of a listing. */
+void tools_describe(struct buf *out, const struct limits *limits);
+int tool_check_arguments(const struct tool *tool, struct json_value arguments,
+                         struct sbx_error **error);
+/* Runs the tool, unless call->error is set already, and adds the members of its result. */
+void tool_run(const struct tool *tool, struct tool_call *call, struct buf *out);
+
+/* Store an argument, which lasts as long as the call; NULL if it was not given. */
+int call_string(struct tool_call *call, const char *name, const char **text);
+int call_content(struct tool_call *call, const char *name, struct buf *content);
+/* Stores the clean, absolute form of a path. */
+int call_resolve(struct tool_call *call, const char *path, char **clean);
+double call_number(const struct tool_call *call, const char *name, double fallback);
+/* Returns flag if the argument is true, and otherwise 0. */
+unsigned call_flag(const struct tool_call *call, const char *name, unsigned flag);
+/* Adds a remark in brackets to the text, on a line of its own. */
+void call_remark(struct tool_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
+
+extern const struct tool tool_execute;
+extern const struct tool tool_read;
+extern const struct tool tool_write;
+extern const struct tool tool_edit;
+extern const struct tool tool_ls;
+extern const struct tool tool_glob;
+extern const struct tool tool_grep;
