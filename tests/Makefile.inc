@@ -12,6 +12,7 @@ tests_libsupport_a_SOURCES = %D%/support/containers.c %D%/support/engines.c %D%/
 	%D%/support/sandboxes.c %D%/support/settings.c %D%/support/settings.h %D%/support/commands.c \
 	%D%/support/spec.c %D%/support/test.c
 tests_libsupport_a_SOURCES += %D%/support/batches.c %D%/support/batches.h
+tests_libsupport_a_SOURCES += %D%/support/file_tools.c %D%/support/file_tools.h
 tests_libsupport_a_CPPFLAGS = $(TEST_CPPFLAGS)
 
 tests_unit_tests_SOURCES = %D%/support/support.h

@@ -1,3 +1,4 @@
 tests_engine_tests_SOURCES += %D%/exec.c
 tests_engine_tests_SOURCES += %D%/stop.c
 tests_engine_tests_SOURCES += %D%/transfer.c
+tests_engine_tests_SOURCES += %D%/special_files.c

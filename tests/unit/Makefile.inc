@@ -19,3 +19,4 @@ tests_unit_tests_SOURCES += %D%/download.c
 tests_unit_tests_SOURCES += %D%/fake.c
 tests_unit_tests_SOURCES += %D%/tar.c
 tests_unit_tests_SOURCES += %D%/upload.c
+tests_unit_tests_SOURCES += %D%/file_tools.c
