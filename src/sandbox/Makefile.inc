@@ -52,3 +52,4 @@ src_libcore_la_SOURCES += %D%/transfer/source.c
 src_libcore_la_SOURCES += %D%/transfer/source.h
 src_libcore_la_SOURCES += %D%/transfer/upload.c
 src_libcore_la_SOURCES += %D%/open_fake.c
+EXTRA_DIST += doc/transfers.md doc/backends-custom.md
