@@ -715,6 +715,165 @@ enum sbx_line_flags {
 /* Returns the SBX_LINE_* flags of a line from grep. */
 unsigned sbx_entry_line_flags(const struct sbx_entry *entry);
 
+/* ---- Jobs ---- */
+
+/* A command that runs in the background. Its record and its log are in the container, so it
+ * outlives this process, and any handle on the container can reach it. In the calls below, id is a
+ * job's id, or a name, which stands for the latest job that has it; SBX_E_NOT_FOUND if there is no
+ * such job. They need the guest, and copy it into a container that lacks it: SBX_E_UNSUPPORTED
+ * where it cannot run, and on a fake or custom backend. */
+
+/* What the sandbox said of one job at one moment. Freeing it stops nothing. */
+struct sbx_job;
+struct sbx_jobs;
+/* A part of a job's output. */
+struct sbx_output;
+/* What to wait for. After the call it holds the answer. */
+struct sbx_wait;
+
+/* Starts command as a job, with no timeout unless the command has one. stdout and stderr go to one
+ * log, which keeps the last max_log bytes (0: 16 MiB). The job ends when the command does, and what
+ * that left running is stopped. name may be NULL; SBX_E_NAME_IN_USE if a running job has it. A
+ * program that cannot start is an error, and so is an input descriptor or an output callback. */
+int sbx_sandbox_start_job(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                          const char *name, uint64_t max_log, struct sbx_job **job,
+                          struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Describes one job. */
+int sbx_sandbox_find_job(struct sbx_sandbox *sandbox, const char *id, struct sbx_job **job,
+                         struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Lists the jobs, running or not, oldest first. */
+int sbx_sandbox_list_jobs(struct sbx_sandbox *sandbox, struct sbx_jobs **jobs,
+                          struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Reads about limit bytes of a job's log (0: 1 MiB; at most 8 MiB), scrubbed. offset counts all
+ * that the log was ever given; a negative one counts back from its end. If there is nothing to read
+ * yet, the call waits up to timeout, which may be 0, for output or for the job's end. */
+int sbx_sandbox_read_job(struct sbx_sandbox *sandbox, const char *id, int64_t offset, size_t limit,
+                         double timeout, struct sbx_output **output, struct sbx_cancel *cancel,
+                         struct sbx_error **error);
+
+/* Waits up to timeout, which may be 0 or INFINITY, and describes the job as it is then. A timeout
+ * is an answer, and a cancel is SBX_E_CANCELLED. Neither stops the job. */
+int sbx_sandbox_wait_job(struct sbx_sandbox *sandbox, const char *id, struct sbx_wait *wait,
+                         double timeout, struct sbx_job **job, struct sbx_cancel *cancel,
+                         struct sbx_error **error);
+
+/* Sends a signal to all of a job's processes. A job that has ended is described all the same. */
+int sbx_sandbox_signal_job(struct sbx_sandbox *sandbox, const char *id, int signal,
+                           struct sbx_job **job, struct sbx_cancel *cancel,
+                           struct sbx_error **error);
+
+/* Sends all of a job's processes TERM, and 2 s later KILL, and returns once the job has ended. */
+int sbx_sandbox_kill_job(struct sbx_sandbox *sandbox, const char *id, struct sbx_job **job,
+                         struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Deletes a job's record and log. SBX_E_CONFLICT while it runs. */
+int sbx_sandbox_remove_job(struct sbx_sandbox *sandbox, const char *id, struct sbx_cancel *cancel,
+                           struct sbx_error **error);
+
+/* Returns the job's id, such as "3". No other job of the container ever has it. */
+const char *sbx_job_id(const struct sbx_job *job);
+
+/* Returns the job's name, or NULL. */
+const char *sbx_job_name(const struct sbx_job *job);
+
+/* Returns the script, or the argv joined by spaces, scrubbed. A long one is cut, and ends in "...".
+ */
+const char *sbx_job_command(const struct sbx_job *job);
+
+/* Returns whether the job was running. */
+bool sbx_job_running(const struct sbx_job *job);
+
+/* Returns how the job ended. SBX_UNKNOWN while it runs, and if its end was not recorded. */
+enum sbx_outcome sbx_job_outcome(const struct sbx_job *job);
+
+/* As sbx_result_exit_code(); -1 while the job runs. */
+int sbx_job_exit_code(const struct sbx_job *job);
+
+/* Returns a sentence on why the job did not simply exit; "" if it did, or runs. */
+const char *sbx_job_message(const struct sbx_job *job);
+
+/* Returns when the job started, in seconds since 1970. */
+double sbx_job_started(const struct sbx_job *job);
+
+/* Returns when the job ended; 0 while it runs, and if its end was not recorded. */
+double sbx_job_ended(const struct sbx_job *job);
+
+/* Returns the offset at which the job's log ends. */
+uint64_t sbx_job_log_size(const struct sbx_job *job);
+
+/* Frees the description. The job stays. */
+void sbx_job_free(struct sbx_job *job);
+
+/* Returns the number of jobs in the list. */
+size_t sbx_jobs_count(const struct sbx_jobs *jobs);
+
+/* Returns the job at index, which belongs to the list, or NULL past the last. */
+const struct sbx_job *sbx_jobs_get(const struct sbx_jobs *jobs, size_t index);
+
+/* Frees the list. The jobs stay. */
+void sbx_jobs_free(struct sbx_jobs *jobs);
+
+/* Returns the bytes that were read, followed by a NUL. len may be NULL. */
+const char *sbx_output_bytes(const struct sbx_output *output, size_t *len);
+
+/* Returns how many bytes the log had dropped between the offset asked for and those read. */
+uint64_t sbx_output_dropped(const struct sbx_output *output);
+
+/* Returns the offset for the next read. All was read once it is the log size of a job that ended.
+ */
+uint64_t sbx_output_next_offset(const struct sbx_output *output);
+
+/* Returns the job as it was at the read. It belongs to the output. */
+const struct sbx_job *sbx_output_job(const struct sbx_output *output);
+
+/* Frees the output. */
+void sbx_output_free(struct sbx_output *output);
+
+enum sbx_answer {
+    SBX_ANSWER_TIMED_OUT = 0,
+    SBX_ANSWER_ENDED = 1, /* the job has ended, without the line or the port if one was awaited */
+    SBX_ANSWER_LINE = 2,
+    SBX_ANSWER_PORT = 3
+};
+
+/* Returns a wait for a job's end. */
+struct sbx_wait *sbx_wait_new_exit(void);
+
+/* Returns a wait for a whole line of the scrubbed log, from offset on, that holds pattern. flags
+ * are SBX_QUERY_REGEX and SBX_QUERY_IGNORE_CASE. */
+struct sbx_wait *sbx_wait_new_line(const char *pattern, unsigned flags, uint64_t offset);
+
+/* Returns a wait for a TCP port on the container's loopback, IPv4 or IPv6, to accept. */
+struct sbx_wait *sbx_wait_new_port(int port);
+
+/* Returns what ended the wait. */
+enum sbx_answer sbx_wait_answer(const struct sbx_wait *wait);
+
+/* Returns the name that JSON output has for an answer: "timed_out", "ended", "line" or "port". */
+const char *sbx_answer_name(enum sbx_answer answer);
+
+/* Returns the line that was found, as sbx_entry_text() does; "" for other answers. */
+const char *sbx_wait_line(const struct sbx_wait *wait, size_t *len);
+
+/* Returns how many bytes the log dropped before they could be searched. */
+uint64_t sbx_wait_dropped(const struct sbx_wait *wait);
+
+/* Frees the wait. */
+void sbx_wait_free(struct sbx_wait *wait);
+
+/* ---- Terminal ---- */
+
+/* Runs command, or if that is NULL bash or else sh, on the terminal that input_fd and output_fd are
+ * open on, and stores its exit status. Of the command, only the argv or script, the variables, the
+ * directory and the user count. Nothing that it prints is scrubbed. The terminal's settings are
+ * restored however the call ends, and a cancel hangs the command up. The image needs /bin/sh. */
+int sbx_sandbox_terminal(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                         int input_fd, int output_fd, int *status, struct sbx_cancel *cancel,
+                         struct sbx_error **error);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
