@@ -13,11 +13,12 @@ tests_libsupport_a_SOURCES = %D%/support/containers.c %D%/support/engines.c %D%/
 	%D%/support/spec.c %D%/support/test.c
 tests_libsupport_a_SOURCES += %D%/support/batches.c %D%/support/batches.h
 tests_libsupport_a_SOURCES += %D%/support/file_tools.c %D%/support/file_tools.h
+tests_libsupport_a_SOURCES += %D%/support/cli.c %D%/support/cli.h
 tests_libsupport_a_CPPFLAGS = $(TEST_CPPFLAGS)
 
 tests_unit_tests_SOURCES = %D%/support/support.h
 tests_unit_tests_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_unit_tests_LDADD = $(TEST_LIBS)
+tests_unit_tests_LDADD = src/libfront.la $(TEST_LIBS)
 tests_conformance_tests_SOURCES = %D%/support/support.h
 tests_conformance_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_conformance_tests_LDADD = $(TEST_LIBS)

@@ -20,3 +20,5 @@ tests_unit_tests_SOURCES += %D%/fake.c
 tests_unit_tests_SOURCES += %D%/tar.c
 tests_unit_tests_SOURCES += %D%/upload.c
 tests_unit_tests_SOURCES += %D%/file_tools.c
+tests_unit_tests_SOURCES += %D%/cli_args.c
+tests_unit_tests_SOURCES += %D%/cli_usage.c

@@ -1,0 +1,58 @@
+#include "support/cli.h"
+
+SUITE(cli_containers);
+
+Test(cli_containers, a_sandbox_is_reused_listed_started_and_removed)
+{
+    const char *name = cli_create("");
+    const char *json = CLI_OK("sbx inspect $N --json").out;
+    const char *id = test_json_at(json, "id");
+
+    CHECK_JSON(json, "name", test_format("\"%s\"", name));
+    cr_assert_str_eq(CLI_OK("sbx inspect $N").out, json);
+    CHECK_JSON(CLI_OK("sbx create --name $N --label \"$LABEL\" --reuse --json").out, "id", id);
+    json = CLI_EXITS(1, "sbx create --name $N --label \"$LABEL\" --reuse -w /b --json").out;
+    CHECK_JSON(json, "error.code", "\"spec_mismatch\"");
+    CHECK_JSON(json, "error.reason", "\"different_spec\"");
+
+    CHECK_JSON(CLI_OK("sbx list --label \"$LABEL\" --json").out, "containers.0.id", id);
+    CHECK_CONTAINS(CLI_OK("sbx list --label \"$LABEL\"").out, test_format("%s  running", name));
+    cr_assert_str_empty(CLI_OK("sbx list --label \"$LABEL\" --label other").out);
+    CLI_OK("sbx require $N sh cat");
+    CHECK_JSON(CLI_EXITS(1, "sbx require $N sh cobol --json").out, "error.tool", "\"cobol\"");
+
+    json = CLI_EXITS(125, "$ENGINE stop -t 0 $N >/dev/null; sbx exec $N --json -c :").out;
+    CHECK_JSON(json, "error.code", "\"not_running\"");
+    CHECK_JSON(CLI_OK("sbx start $N --json").out, "status", "\"running\"");
+    cr_assert_str_eq(CLI_OK("sbx exists $N").out, "true\n");
+    cr_assert_str_eq(CLI_EXITS(1, "sbx rm $N && sbx rm $N && sbx exists $N").out, "false\n");
+    CHECK_JSON(CLI_EXITS(1, "sbx ls $N --json").out, "error.code", "\"sandbox_gone\"");
+}
+
+Test(cli_containers, rm_spares_a_foreign_container_and_goes_on)
+{
+    const char *ours = cli_create("");
+    const char *theirs = test_name();
+
+    CLI_OK("$ENGINE create --name %s --label \"$LABEL\" --network none %s true", theirs,
+           test_image(NULL));
+    const char *json = CLI_EXITS(1, "sbx rm %s $N --json", theirs).out;
+    CHECK_JSON(json, "removed", test_format("[\"%s\"]", ours));
+    CHECK_JSON(json, "failed.0.name", test_format("\"%s\"", theirs));
+    CHECK_JSON(json, "error", test_json_at(json, "failed.0.error"));
+    cr_assert_eq(test_count_containers(), 1);
+    CLI_OK("sbx rm --force %s", theirs);
+    cr_assert_eq(test_count_containers(), 0);
+}
+
+Test(cli_containers, gc_removes_only_without_dry_run)
+{
+    const char *name = cli_create("--lifetime 4");
+
+    CLI_OK("expired() { sbx gc --dry-run --label \"$LABEL\" | grep \"^$N  expired\"; }; await "
+           "expired");
+    cr_assert_eq(test_count_containers(), 1);
+    CHECK_JSON(CLI_OK("sbx gc --label \"$LABEL\" --json").out, "removed.0.name",
+               test_format("\"%s\"", name));
+    cr_assert_eq(test_count_containers(), 0);
+}

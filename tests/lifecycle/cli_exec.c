@@ -1,0 +1,71 @@
+#include "support/cli.h"
+
+SUITE(cli_exec);
+
+Test(cli_exec, streams_and_passes_the_status_on)
+{
+    cli_create("");
+    struct host_run run = CLI_EXITS(7, "sbx exec $N -c 'echo out; echo err >&2; exit 7'");
+    cr_assert_str_eq(run.out, "out\n");
+    cr_assert_str_eq(run.err, "err\n");
+
+    run = CLI_OK("echo in | sbx exec $N -i --merge -w /tmp -u 12:34 -e A=b "
+                 "-c 'cat; pwd >&2; id -u; echo $A >&2'");
+    cr_assert_str_eq(run.out, "in\n/tmp\n12\nb\n");
+    cr_assert_str_empty(CLI_OK("echo in | sbx exec $N -- cat").out);
+    cr_assert_eq(CLI_OK("sbx exec $N -- head -c 3000000 /dev/zero").out_len, 3000000);
+
+    run = CLI_EXITS(124, "sbx exec $N --timeout 2 -c 'printf part >&2; sleep 60'");
+    CHECK_CONTAINS(run.err, "part\nsandbox-cli: ");
+    CHECK_CONTAINS(CLI_EXITS(127, "sbx exec $N -- no-such-tool").err, "no-such-tool");
+    run = CLI_EXITS(125, "sbx exec $N -- echo hi >/dev/full");
+    CHECK_CONTAINS(run.err, "Sandbox error: cannot write to stdout");
+}
+
+Test(cli_exec, a_capped_result_says_what_was_dropped)
+{
+    cli_create("");
+    struct host_run run = CLI_OK("sbx exec $N --max-output 10 -- printf 01234xxxxx56789");
+    cr_assert_str_eq(run.out, "0123456789");
+    CHECK_CONTAINS(run.err, "dropped 5 bytes of stdout");
+
+    run = CLI_EXITS(
+        3, "sbx exec $N --json -c 'printf \"\\377\" >&2; head -c 65540 /dev/zero; exit 3'");
+    CHECK_JSON(run.out, "outcome", "\"exited\"");
+    CHECK_JSON(run.out, "exit_code", "3");
+    CHECK_JSON(run.out, "truncated", "true");
+    CHECK_JSON(run.out, "stderr_base64", "\"/w==\"");
+    CHECK_JSON(run.out, "stderr_dropped", "0");
+    CHECK_JSON(run.out, "message", "\"\"");
+    cr_assert_geq(strtol(test_json_at(run.out, "stdout_dropped"), NULL, 10), 4);
+    cr_assert_gt(strtod(test_json_at(run.out, "duration"), NULL), 0);
+    cr_assert_str_not_empty(test_json_at(run.out, "backend"));
+}
+
+Test(cli_exec, a_signal_stops_the_command_in_the_container)
+{
+    cli_create("");
+    const char *json =
+        CLI_EXITS(143, "\"$SANDBOX_CLI\" exec $N --json -c 'echo up | tee up; sleep 777' &\n"
+                       "await sbx stat $N up >/dev/null; kill -TERM $!; wait $!")
+            .out;
+    CHECK_JSON(json, "outcome", "\"cancelled\"");
+    CHECK_JSON(json, "stdout", "\"up\\n\"");
+
+    /* Nobody reads the FIFO, so the command is held up in a write when the signal comes. */
+    CLI_EXITS(129, "mkfifo pipe; exec 3<>pipe\n"
+                   "\"$SANDBOX_CLI\" exec $N -c 'yes 777' >pipe &\n"
+                   "head -c 1 <&3; sleep 0.5; kill -HUP $!; wait $!");
+    cr_assert_null(strstr(CLI_OK("sbx exec $N -- ps").out, "777\n"));
+}
+
+Test(cli_exec, a_second_signal_ends_at_once)
+{
+    cli_create("");
+    const char *json =
+        CLI_EXITS(143, "\"$SANDBOX_CLI\" exec $N --json -c 'trap \"\" TERM; touch up; sleep 60' &\n"
+                       "await sbx stat $N up >/dev/null; kill -INT $!; kill -TERM $!; wait $!")
+            .out;
+
+    CHECK_JSON(json, "error.code", "\"cancelled\"");
+}
