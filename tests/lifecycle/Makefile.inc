@@ -5,3 +5,5 @@ tests_lifecycle_tests_SOURCES += %D%/cli_containers.c
 tests_lifecycle_tests_SOURCES += %D%/cli_exec.c
 tests_lifecycle_tests_SOURCES += %D%/cli_files.c
 tests_lifecycle_tests_SOURCES += %D%/cli_run.c
+tests_lifecycle_tests_SOURCES += %D%/copy.c
+tests_lifecycle_tests_SOURCES += %D%/direct_files.c

@@ -105,7 +105,7 @@ write_file() {
     if [ -e "$target" ]; then
         replace_file
     else
-        rename_over
+        mkdir -p "${target%/*}/" && rename_over
     fi
     status=$?
     rm -rf "$beside" 2>/dev/null

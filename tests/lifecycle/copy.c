@@ -1,0 +1,154 @@
+/* Transfers through the engine's `cp`. */
+#include "support/batches.h"
+
+SUITE(copy);
+
+static void free_sandbox(void *sandbox)
+{
+    sbx_sandbox_free(sandbox);
+}
+
+static struct sbx_sandbox *attach(struct sbx_engine *engine, const char *name)
+{
+    struct sbx_sandbox *sandbox = NULL;
+
+    CHECK_OK(sbx_sandbox_attach(engine, name, &sandbox, NULL, &test_error));
+    test_defer(free_sandbox, sandbox);
+    return sandbox;
+}
+
+/* Returns the name of a container that has stopped. It runs "first", and at its next start "then".
+ */
+static const char *run_once(const char *flags, const char *first, const char *then)
+{
+    const char *name = test_name();
+    const char *script =
+        test_format("cd /tmp; if [ -e ran ]; then %s; else touch ran; %s; fi", then, first);
+
+    test_write_file("script", script, strlen(script), 0644);
+    test_host_sh(test_format("$ENGINE run --network=none --name %s %s %s sh -ec \"$(cat script)\"",
+                             name, flags, test_image("busybox")));
+    return name;
+}
+
+static const char *run_again(const char *name)
+{
+    return test_host_sh(test_format("$ENGINE start --attach %s", name));
+}
+
+static void add_text(struct sbx_batch *batch, const char *path)
+{
+    sbx_batch_add_bytes(batch, path, "new", 3, SBX_MODE_AUTO);
+}
+
+Test(copy, gives_copies_to_the_user_and_keeps_the_modes_that_are_there)
+{
+    const char *name = run_once("--user 1234:1235", "echo old >tool; chmod 750 tool",
+                                "stat -c '%n %u:%g %a' . tool a a/b in/f; cat tool a/b in/f");
+    struct sbx_batch *batch = test_batch_of("/tmp", "tree");
+
+    test_write_file("tree/in/f", "f", 1, 0600);
+    add_text(batch, "/tmp/tool");
+    add_text(batch, "/tmp/a/b");
+    CHECK_OK(test_upload(attach(test_engine(), name), batch));
+    cr_assert_str_eq(run_again(name), ". 0:0 1777\ntool 1234:1235 750\na 1234:1235 755\n"
+                                      "a/b 1234:1235 644\nin/f 1234:1235 600\nnewnewf");
+}
+
+Test(copy, refuses_what_cp_would_get_wrong)
+{
+    static const char *const paths[] = {"directory", "f/below", "hard",      "link",
+                                        "memory/f",  "ok",      "read-only", "volume/f"};
+    const char *name =
+        run_once("--tmpfs /tmp/memory --volume /tmp/volume",
+                 "mkdir directory; printf old | tee f hard >read-only; ln -s f link; "
+                 "ln hard twin; chmod 444 read-only",
+                 "cat f twin read-only ok volume/f; readlink link; ls directory");
+    struct sbx_sandbox *sandbox = attach(test_engine(), name);
+    struct sbx_batch *batch = test_batch();
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        add_text(batch, test_format("/tmp/%s", paths[i]));
+    CHECK_FAILS(test_upload(sandbox, batch), SBX_E_IS_DIRECTORY);
+    cr_assert_str_eq(test_item_codes(batch), "is_directory not_directory unsupported unsupported "
+                                             "unsupported ok permission_denied ok");
+    test_write_file("in", "x", 1, 0644);
+    CHECK_FAILS(test_upload(sandbox, test_batch_of("/dev/shm/f", "in")), SBX_E_UNSUPPORTED);
+    CHECK_FAILS(test_download(sandbox, test_batch_of("/tmp", "out")), SBX_E_UNSUPPORTED);
+    CHECK_CONTAINS(sbx_error_message(test_error), "/tmp/memory");
+    cr_assert_str_eq(run_again(name), "oldoldoldnewnewf\n");
+}
+
+Test(copy, fetches_the_file_that_was_named)
+{
+    static const char *const paths[] = {"g[1]", "to-glob", "twin", "g1", "\xff", "volume/f"};
+    static const char *const contents[] = {"glob", "glob", "one", "one", "latin", "volume"};
+    const char *name = run_once(
+        "--volume /tmp/volume",
+        "printf one >g1; printf glob >'g[1]'; ln g1 twin; ln -s 'g[1]' to-glob; ln -s loop loop; "
+        "printf latin >\"$(printf '\\377')\"; printf volume >volume/f",
+        "true");
+    struct sbx_sandbox *sandbox = attach(test_engine(), name);
+    struct sbx_batch *batch = test_batch();
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        sbx_batch_add_path(batch, test_format("/tmp/%s", paths[i]), NULL, SBX_MODE_AUTO);
+    sbx_batch_add_path(batch, "/tmp/loop", NULL, SBX_MODE_AUTO);
+    sbx_batch_add_path(batch, "/tmp/missing", NULL, SBX_MODE_AUTO);
+    CHECK_FAILS(test_download(sandbox, batch), SBX_E_INVALID_PATH);
+    cr_assert_str_eq(test_item_codes(batch), "ok ok ok ok ok ok invalid_path file_not_found");
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        cr_assert_str_eq(sbx_batch_bytes(batch, i, NULL), contents[i]);
+    cr_assert_str_eq(test_fetch(sandbox, "/tmp/to-glob"), "glob");
+    cr_assert_str_eq(test_fetch(sandbox, "/tmp/\xff"), "latin");
+}
+
+Test(copy, moves_a_tree_in_few_calls_where_there_is_no_shell)
+{
+    struct sbx_engine *engine = test_scripted_engine("echo $verb >>calls; real \"$@\"");
+    struct sbx_sandbox *own = OWN_SANDBOX("image", test_image("empty"));
+
+    sbx_engine_set_backend(engine, "direct");
+    struct sbx_sandbox *sandbox = attach(engine, sbx_container_id(sbx_sandbox_container(own)));
+    test_host_sh("mkdir -p in/d/empty; ln -s d/1 in/link; for i in $(seq 200); do "
+                 "echo $i >in/d/$i; done; chmod 755 in/d/7");
+    CHECK_OK(test_upload(sandbox, test_batch_of("tree", "in")));
+    CHECK_OK(test_download(sandbox, test_batch_of("tree", "out")));
+    test_check_same_trees("in", "out");
+    test_host_sh("[ $(grep -c cp calls) -lt 20 ]");
+    cr_assert_str_eq(test_fetch(own, "tree/d/200"), "200\n");
+}
+
+Test(copy, notices_an_engine_that_drops_data_and_exits_0)
+{
+    /* The cut of an upload falls between two entries, which is no error to an engine. */
+    struct sbx_engine *engine = test_scripted_engine(
+        "case \"$*\" in\n"
+        "*'cp - '*) { head -c 1024; head -c 1024 /dev/zero; cat >/dev/null; } | real \"$@\" ;;\n"
+        "*cp*/large*) real \"$@\" | head -c 5000 ;;\n"
+        "*) real \"$@\" ;;\n"
+        "esac");
+    struct sbx_sandbox *sandbox = attach(engine, run_once("", "seq 9999 >large", "true"));
+    struct sbx_batch *batch = test_batch();
+
+    add_text(batch, "/tmp/a");
+    add_text(batch, "/tmp/b");
+    CHECK_FAILS(test_upload(sandbox, batch), SBX_E_ENGINE_FAILED);
+    CHECK_CONTAINS(sbx_error_message(test_error), "lost on the way");
+    const char *out = test_write_file("out", "old", 3, 0644);
+    CHECK_FAILS(test_download(sandbox, test_batch_of("/tmp/large", out)), SBX_E_ENGINE_FAILED);
+    cr_assert_str_eq(test_read_file(out, NULL), "old");
+}
+
+Test(copy, finds_the_ids_of_a_named_user)
+{
+    const char *name = test_name();
+    struct sbx_batch *batch = test_batch();
+
+    test_host_sh(test_format("$ENGINE create --network=none --name %s --user games:mail %s "
+                             "stat -c %%U:%%G /opt/f",
+                             name, test_image("debian")));
+    add_text(batch, "/opt/f");
+    CHECK_OK(test_upload(attach(test_engine(), name), batch));
+    cr_assert_str_eq(run_again(name), "games:mail\n");
+}
