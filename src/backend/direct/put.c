@@ -12,6 +12,7 @@
 
 #define PHASE "upload"
 #define FEED_SIZE ((size_t)128 << 10)
+#define COUNTED_BLOCK 16384
 #define LAST_ENTRY_AND_END (UINT64_C(3) * 512)
 
 struct upload {
@@ -25,8 +26,8 @@ struct upload {
     /* Roots that overlap would clash when they are unpacked, so each then gets a layer. */
     struct strv roots;
     bool overlap;
-    size_t layer;
-    bool layer_used;
+    struct strv layer_roots;
+    int64_t merging; /* the layer that the script is at; -1 for none */
 
     struct strv late_modes;
     struct buf complaints;
@@ -38,6 +39,7 @@ static void upload_free(struct upload *upload)
     buf_free(&upload->common);
     buf_free(&upload->anchor);
     strv_free(&upload->roots);
+    strv_free(&upload->layer_roots);
     strv_free(&upload->late_modes);
     buf_free(&upload->complaints);
 }
@@ -57,7 +59,7 @@ static void sort_roots(struct upload *upload)
 
 static bool starts_layer(const struct upload *upload, const char *path)
 {
-    for (size_t i = 0; upload->overlap && upload->layer_used && i < upload->call->path_count; i++)
+    for (size_t i = 0; upload->overlap && i < upload->call->path_count; i++)
         if (strcmp(upload->call->paths[i], path) == 0)
             return true;
     return false;
@@ -98,11 +100,11 @@ static int add_entry(struct upload *upload, const struct sbx_entry *entry, struc
         header.size = entry->size;
         upload->stream.file = entry;
     }
-    upload->layer += starts_layer(upload, entry->path);
-    upload->layer_used = true;
-    buf_printf(&name, "%zu.%s/%s", upload->layer,
+    if (upload->layer_roots.count == 0 || starts_layer(upload, entry->path))
+        strv_add(&upload->layer_roots, starts_layer(upload, entry->path) ? entry->path : "/");
+    buf_printf(&name, "%zu.%s/%s", upload->layer_roots.count - 1,
                is_auto && entry->type == SBX_FILE ? "keep" : "set", below);
-    if (name.failed)
+    if (name.failed || upload->layer_roots.failed)
         return error_no_memory(upload->call->op->error);
     header.path = name.data;
     tar_add_header(out, &header);
@@ -123,13 +125,17 @@ static int add_ending(struct upload *upload, struct buf *out)
         buf_add(out, modes.data, modes.len);
         tar_add_padding(out, modes.len);
     }
-    buf_printf(&name, "whole.%" PRIu64, upload->length + out->len + LAST_ENTRY_AND_END);
+    uint64_t length = upload->length + out->len + LAST_ENTRY_AND_END;
+    size_t filler = (COUNTED_BLOCK - length % COUNTED_BLOCK) % COUNTED_BLOCK;
+    buf_printf(&name, "whole.%" PRIu64, (length + filler) / COUNTED_BLOCK);
     if (upload->late_modes.failed || modes.failed || name.failed)
         return error_no_memory(upload->call->op->error);
     header.path = name.data;
     header.size = 0;
     tar_add_header(out, &header);
     tar_add_end(out);
+    while (filler-- > 0)
+        buf_add_char(out, '\0');
     return 0;
 }
 
@@ -163,7 +169,7 @@ static int take_record(void *data, const char *head, const struct buf *body)
         buf_add(&upload->complaints, body->data, body->len);
     else if (strcmp(head, "unpacked") == 0)
         upload->unpacked = true;
-    else
+    else if (!script_head_is(head, "layer", "d", &upload->merging))
         return script_garbled(upload->target, PHASE, upload->call->op);
     return 0;
 }
@@ -175,6 +181,12 @@ static int take_failure(void *data, const char *path, int code, const char *reas
     struct sbx_call *call = upload->call;
     bool is_parent = false;
 
+    if (upload->merging >= 0 && (uint64_t)upload->merging < upload->layer_roots.count) {
+        const char *root = upload->layer_roots.items[upload->merging];
+
+        if (*path && path_below(path, root))
+            return sbx_call_fail_path(call, root, code, reason);
+    }
     for (size_t i = 0; i < call->path_count; i++)
         if (path_below(call->paths[i], path))
             return sbx_call_fail_path(call, path, code, reason);
@@ -211,7 +223,8 @@ static const struct script script = {
 
 int direct_put(void *self, struct sbx_call *call)
 {
-    CLEANUP(upload_free) struct upload upload = {.target = self, .call = call, .stream.call = call};
+    CLEANUP(upload_free)
+    struct upload upload = {.target = self, .call = call, .stream.call = call, .merging = -1};
     AUTO_BUF struct buf request = {.wipe = true};
 
     if (call->path_count == 0)

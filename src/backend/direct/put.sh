@@ -4,7 +4,7 @@
 #
 #   N.set/, N.keep/  layer N, from 0: entries that have a mode, and files that keep the old one
 #   modes            lines of "MODE FIELD" for directories that lack u+rwx, the deepest first
-#   whole.LENGTH     the last entry, named for the length of the archive
+#   whole.COUNT      the last entry; zeros fill the archive up to COUNT blocks of 16 KiB
 #
 # Nothing outside the staging directory changes until all of it has come.
 # shellcheck disable=SC2034,SC2154 # variables are shared with script.sh and put_merge.sh
@@ -41,16 +41,20 @@ clean_up() {
     stage=
 }
 
-# dd counts the bytes, as tar does not notice the loss of whole entries.
+extract() {
+    TAR_OPTIONS='' tar -xpmof - && cat >/dev/null
+}
+
+# tar does not notice the loss of whole entries, so dd counts. Not every dd reports bytes.
 unpack() {
     local report
     mark unpacking
-    report=$({ dd bs=65536 2>&4 | TAR_OPTIONS='' tar -xpmof - >&3 2>&3; } 4>&1) || return
+    report=$({ dd ibs=65536 obs=16384 2>&4 | extract >&3 2>&3; } 4>&1) || return
     set +f
     set -- whole.*
     set -f
     [ -f "$1" ] || return
-    case $report in *out?"${1#whole.} bytes"*) ;; *bytes*) return 1 ;; esac
+    case $report in *[!0-9]"${1#whole.}+0 records out"*) ;; *) return 1 ;; esac
     owner=$(stat -c %u:%g "$1") || return
     mark unpacked
 }
@@ -65,6 +69,7 @@ modes_of_new_directories() {
 
 set_modes() {
     local mode field
+    mark 'layer -1'
     printf '%s\n' "$1" | while read -r mode field; do
         unescape "$field"
         mark progress
@@ -79,6 +84,7 @@ merge_layers() {
     find_mount .
     stage_mount=${mount:-unknown}
     while [ -d $layer.set ] || [ -d $layer.keep ]; do
+        mark "layer $layer"
         for kind in set keep; do
             [ ! -d $layer.$kind ] || merge $layer.$kind "${1%/}"
         done
