@@ -40,10 +40,10 @@ Test(put, keeps_links_and_modes_that_a_rename_would_break)
                      "ln -s $PWD/one two; ln -s not/yet dangling");
     CHECK_OK(test_upload(sandbox,
                          BATCH_OF_TEXTS("n", "hard", "two", "shut/f", "dangling", "plain", "-")));
-    cr_assert_str_eq(test_sh(sandbox,
-                             "cat twin tool shut/f not/yet plain ./-; readlink one dangling; "
-                             "stat -c %%a hard tool shut plain"),
-                     "nnnnnntool\nnot/yet\n644\n750\n555\n644\n");
+    cr_assert_str_eq(
+        test_sh(sandbox, "cat twin tool shut/f not/yet plain ./-; readlink one; readlink dangling; "
+                         "stat -c %%a hard tool shut plain"),
+        "nnnnnntool\nnot/yet\n644\n750\n555\n644\n");
 }
 
 Test(put, replaces_a_program_that_is_running)
@@ -87,14 +87,15 @@ Test(put, closes_new_directories_last_and_lets_items_nest)
                  "chmod 500 in/old in/new/deep; chmod 555 in/new");
     test_sh(sandbox, "mkdir -p tree/old; chmod 711 tree/old");
     sbx_batch_add_bytes(batch, "tree/old/added", "y\n", 2, 0600);
-    sbx_batch_add_bytes(batch, "tree/f/below", "z\n", 2, 0600);
+    sbx_batch_add_bytes(batch, "file", "z\n", 2, SBX_MODE_AUTO);
+    sbx_batch_add_bytes(batch, "file/below", "z\n", 2, 0600);
     int code = test_upload(sandbox, batch);
     test_host_sh("chmod -R u+w in");
     cr_assert_eq(code, SBX_E_NOT_DIRECTORY, "%s", sbx_error_message(test_error));
-    cr_assert_str_eq(test_item_codes(batch), "ok ok not_directory");
+    cr_assert_str_eq(test_item_codes(batch), "ok ok ok not_directory");
     cr_assert_str_eq(
-        test_sh(sandbox, "cd tree; stat -c %%a old new new/deep; cat new/deep/f old/added f"),
-        "711\n555\n500\nx\ny\nx\n");
+        test_sh(sandbox, "cd tree; stat -c %%a old new new/deep; cat new/deep/f old/added ../file"),
+        "711\n555\n500\nx\ny\nz\n");
 }
 
 Test(put, from_four_processes_at_once_shares_a_new_parent)
@@ -131,7 +132,7 @@ Test(put, keeps_owners_mounts_and_the_mode_of_tmp)
 {
     const char *mounted = test_write_file("mounted", "old", 3, 0666);
     struct sbx_sandbox *sandbox = OWN_SANDBOX("mount", test_format("%s:/workspace/m", mounted));
-    struct sbx_command *other = sbx_command_new_shell("umask 0; echo old >open/theirs");
+    struct sbx_command *other = sbx_command_new_script("umask 0; echo old >open/theirs");
 
     test_sh(sandbox, "mkdir -m 777 open");
     sbx_command_set_user(other, "1234:1235");

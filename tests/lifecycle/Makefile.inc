@@ -7,3 +7,5 @@ tests_lifecycle_tests_SOURCES += %D%/cli_files.c
 tests_lifecycle_tests_SOURCES += %D%/cli_run.c
 tests_lifecycle_tests_SOURCES += %D%/copy.c
 tests_lifecycle_tests_SOURCES += %D%/direct_files.c
+tests_lifecycle_tests_SOURCES += tests/support/attach.c
+tests_lifecycle_tests_SOURCES += tests/support/attach.h

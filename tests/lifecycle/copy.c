@@ -1,21 +1,8 @@
 /* Transfers through the engine's `cp`. */
+#include "support/attach.h"
 #include "support/batches.h"
 
 SUITE(copy);
-
-static void free_sandbox(void *sandbox)
-{
-    sbx_sandbox_free(sandbox);
-}
-
-static struct sbx_sandbox *attach(struct sbx_engine *engine, const char *name)
-{
-    struct sbx_sandbox *sandbox = NULL;
-
-    CHECK_OK(sbx_sandbox_attach(engine, name, &sandbox, NULL, &test_error));
-    test_defer(free_sandbox, sandbox);
-    return sandbox;
-}
 
 /* Returns the name of a container that has stopped. It runs "first", and at its next start "then".
  */
@@ -50,7 +37,7 @@ Test(copy, gives_copies_to_the_user_and_keeps_the_modes_that_are_there)
     test_write_file("tree/in/f", "f", 1, 0600);
     add_text(batch, "/tmp/tool");
     add_text(batch, "/tmp/a/b");
-    CHECK_OK(test_upload(attach(test_engine(), name), batch));
+    CHECK_OK(test_upload(test_attach(test_engine(), name), batch));
     cr_assert_str_eq(run_again(name), ". 0:0 1777\ntool 1234:1235 750\na 1234:1235 755\n"
                                       "a/b 1234:1235 644\nin/f 1234:1235 600\nnewnewf");
 }
@@ -64,7 +51,7 @@ Test(copy, refuses_what_cp_would_get_wrong)
                  "mkdir directory; printf old | tee f hard >read-only; ln -s f link; "
                  "ln hard twin; chmod 444 read-only",
                  "cat f twin read-only ok volume/f; readlink link; ls directory");
-    struct sbx_sandbox *sandbox = attach(test_engine(), name);
+    struct sbx_sandbox *sandbox = test_attach(test_engine(), name);
     struct sbx_batch *batch = test_batch();
 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
@@ -88,7 +75,7 @@ Test(copy, fetches_the_file_that_was_named)
         "printf one >g1; printf glob >'g[1]'; ln g1 twin; ln -s 'g[1]' to-glob; ln -s loop loop; "
         "printf latin >\"$(printf '\\377')\"; printf volume >volume/f",
         "true");
-    struct sbx_sandbox *sandbox = attach(test_engine(), name);
+    struct sbx_sandbox *sandbox = test_attach(test_engine(), name);
     struct sbx_batch *batch = test_batch();
 
     for (size_t i = 0; i < COUNT_OF(paths); i++)
@@ -109,7 +96,7 @@ Test(copy, moves_a_tree_in_few_calls_where_there_is_no_shell)
     struct sbx_sandbox *own = OWN_SANDBOX("image", test_image("empty"));
 
     sbx_engine_set_backend(engine, "direct");
-    struct sbx_sandbox *sandbox = attach(engine, sbx_container_id(sbx_sandbox_container(own)));
+    struct sbx_sandbox *sandbox = test_attach(engine, sbx_container_id(sbx_sandbox_container(own)));
     test_host_sh("mkdir -p in/d/empty; ln -s d/1 in/link; for i in $(seq 200); do "
                  "echo $i >in/d/$i; done; chmod 755 in/d/7");
     CHECK_OK(test_upload(sandbox, test_batch_of("tree", "in")));
@@ -128,7 +115,7 @@ Test(copy, notices_an_engine_that_drops_data_and_exits_0)
         "*cp*/large*) real \"$@\" | head -c 5000 ;;\n"
         "*) real \"$@\" ;;\n"
         "esac");
-    struct sbx_sandbox *sandbox = attach(engine, run_once("", "seq 9999 >large", "true"));
+    struct sbx_sandbox *sandbox = test_attach(engine, run_once("", "seq 9999 >large", "true"));
     struct sbx_batch *batch = test_batch();
 
     add_text(batch, "/tmp/a");
@@ -149,6 +136,6 @@ Test(copy, finds_the_ids_of_a_named_user)
                              "stat -c %%U:%%G /opt/f",
                              name, test_image("debian")));
     add_text(batch, "/opt/f");
-    CHECK_OK(test_upload(attach(test_engine(), name), batch));
+    CHECK_OK(test_upload(test_attach(test_engine(), name), batch));
     cr_assert_str_eq(run_again(name), "games:mail\n");
 }

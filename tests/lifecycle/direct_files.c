@@ -1,4 +1,5 @@
 /* Transfers on the direct backend when the engine, the image or the caller lets them down. */
+#include "support/attach.h"
 #include "support/batches.h"
 
 SUITE(direct_files);
@@ -7,25 +8,16 @@ SUITE(direct_files);
 #define CUT "dd bs=1 count=12000 2>/dev/null"
 #define GAP "{ " CUT "; dd bs=1 count=8192 >/dev/null 2>&1; cat; }"
 
-static void free_sandbox(void *sandbox)
-{
-    sbx_sandbox_free(sandbox);
-}
-
 /* Its engine runs the file "fault" in place of each `exec`, and exits 0. */
 static struct sbx_sandbox *open_faulty_sandbox(double timeout)
 {
     struct sbx_engine *engine = test_scripted_engine(
         "[ $verb != exec ] || [ ! -s fault ] || { . ./fault; exit 0; }; real \"$@\"");
     struct sbx_sandbox *own = test_own_sandbox(NULL);
-    struct sbx_sandbox *sandbox = NULL;
 
     sbx_engine_set_backend(engine, "direct");
     sbx_engine_set_timeout(engine, timeout);
-    CHECK_OK(sbx_sandbox_attach(engine, sbx_container_id(sbx_sandbox_container(own)), &sandbox,
-                                NULL, &test_error));
-    test_defer(free_sandbox, sandbox);
-    return sandbox;
+    return test_attach(engine, sbx_container_id(sbx_sandbox_container(own)));
 }
 
 static void set_fault(const char *script)
@@ -142,15 +134,13 @@ Test(direct_files, a_cancel_leaves_no_process_and_no_file)
 
 Test(direct_files, a_missing_tool_is_named_and_an_upload_does_without)
 {
-    struct sbx_sandbox *sandbox = NULL;
     const char *name = test_name();
 
     test_host_sh(test_format("$ENGINE run -d --stop-signal=KILL --network=none --name %s %s sh -c "
                              "'exec sleep 300'; $ENGINE exec %s rm /bin/tar",
                              name, test_image("debian"), name));
     sbx_engine_set_backend(test_engine(), "direct");
-    CHECK_OK(sbx_sandbox_attach(test_engine(), name, &sandbox, NULL, &test_error));
-    test_defer(free_sandbox, sandbox);
+    struct sbx_sandbox *sandbox = test_attach(test_engine(), name);
     CHECK_FAILS(test_write(sandbox, "/opt/f", "x", SBX_MODE_AUTO), SBX_E_MISSING_TOOL);
     cr_assert_str_eq(sbx_error_detail(test_error, "tool"), "tar");
     CHECK_OK(test_upload(sandbox, test_batch_of("/opt/f", test_write_file("f", "x", 1, 0644))));
