@@ -31,3 +31,7 @@ src_libcore_la_SOURCES += %D%/user.c
 src_libcore_la_SOURCES += %D%/values.c
 src_libcore_la_SOURCES += %D%/values.h
 embedded_scripts += %D%/init.sh
+src_libcore_la_SOURCES += %D%/doctor.c
+src_libcore_la_SOURCES += %D%/report.c
+src_libcore_la_SOURCES += %D%/report.h
+embedded_scripts += %D%/inside.sh

@@ -49,15 +49,10 @@ static int check_network(const struct plan *plan)
 
 static int check_words(const struct plan *plan)
 {
-    AUTO_STRV struct strv image = {0};
     struct sbx_error **error = plan->op->error;
     const char *first = spec_value(plan->spec, FIELD_ENGINE_ARG);
     const char *workdir = spec_value(plan->spec, FIELD_WORKDIR);
 
-    if (value_word(spec_value(plan->spec, FIELD_IMAGE), &image, error) != 0) {
-        error_prefix(error, "SANDBOX_CLI_IMAGE: ");
-        return SBX_E_INVALID_ARGUMENT;
-    }
     if (first && *first != '-')
         return error_set(error, SBX_E_INVALID_ARGUMENT,
                          "engine-arg: \"%s\" is no flag, and would be taken for the image", first);

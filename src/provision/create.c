@@ -10,7 +10,7 @@
 #include "provision/plan.h"
 #include "provision/remove.h"
 
-static void plan_free(struct plan *plan)
+void plan_free(struct plan *plan)
 {
     for (size_t i = 0; i < plan->mount_count; i++)
         mount_free(&plan->mounts[i]);

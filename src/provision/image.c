@@ -18,13 +18,24 @@ static void image_free(struct image *image)
     *image = (struct image){0};
 }
 
+/* sbx_spec_set() has checked any name but the environment's. */
+static int add_name(const char *name, struct strv *args, struct op *op)
+{
+    int code = value_word(name, args, op->error);
+
+    if (code != 0)
+        error_prefix(op->error, "SANDBOX_CLI_IMAGE: ");
+    return code;
+}
+
 static int inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
     const struct buf *words = &image->reply.err;
 
     image_free(image);
-    STRV_ADD(&args, "image", "inspect", name);
+    STRV_ADD(&args, "image", "inspect");
+    TRY(add_name(name, &args, op));
     TRY(engine_try(engine, &(struct engine_call){.phase = "image inspect", .args = &args},
                    &image->reply, op));
     if (image->reply.wait_status != 0) {
@@ -107,7 +118,7 @@ static int pull(const struct plan *plan)
     strv_add(&args, "pull");
     if (spec_is_set(plan->spec, FIELD_PLATFORM))
         strv_printf(&args, "--platform=%s", spec_value(plan->spec, FIELD_PLATFORM));
-    strv_add(&args, name);
+    TRY(add_name(name, &args, plan->op));
     engine_log(plan->engine, plan->op, SBX_LOG_INFO, "pulling %s", name);
     TRY(engine_try(plan->engine, &call, &reply, plan->op));
     return reply.wait_status == 0 ? 0 : fail_pull(plan, &reply);
