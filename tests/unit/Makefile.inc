@@ -22,3 +22,6 @@ tests_unit_tests_SOURCES += %D%/upload.c
 tests_unit_tests_SOURCES += %D%/file_tools.c
 tests_unit_tests_SOURCES += %D%/cli_args.c
 tests_unit_tests_SOURCES += %D%/cli_usage.c
+tests_unit_tests_SOURCES += %D%/size.c
+tests_unit_tests_SOURCES += %D%/spec.c
+tests_unit_tests_SOURCES += %D%/plan.c

@@ -1,0 +1,135 @@
+/* A create that goes wrong leaves nothing, and says why. */
+#include "base/clock.h"
+#include "lifecycle/provisioning.h"
+
+SUITE(create_faults);
+
+/* Returns an engine that leaves the words that match a pattern of sh out of `create`. */
+static struct sbx_engine *engine_that_drops(const char *pattern)
+{
+    return test_scripted_engine(
+        test_format("[ $verb != create ] || for word; do shift; case $word in %s) echo WARNING: "
+                    "dropped >&2;; *) set -- \"$@\" \"$word\";; esac; done\n"
+                    "real \"$@\"",
+                    pattern));
+}
+
+Test(create_faults, a_dropped_limit_is_never_reported_as_applied)
+{
+    struct sbx_engine *engine = engine_that_drops("--memory*|--cap-drop*|--security-opt*");
+
+    check_create_fails(engine, SPEC("memory", "256m"), SBX_E_LIMIT_NOT_ENFORCED);
+    CHECK_DETAIL("limit", "memory");
+    check_create_fails(engine, SPEC("strict", "true"), SBX_E_LIMIT_NOT_ENFORCED);
+
+    const struct sbx_container *container = sbx_sandbox_container(managed(engine, SPEC(NULL)));
+    CHECK_CONTAINS(described(container, "not_enforced"), "[\"memory\",\"swap\",");
+    CHECK_CONTAINS(described(container, "not_enforced"), "\"capabilities\",\"no-new-privileges\"]");
+    cr_assert_str_eq(described(container, "limits.memory"), "null");
+    CHECK_CONTAINS(test_log(), "does not enforce these default limits here: memory");
+}
+
+Test(create_faults, a_default_limit_yields_to_a_small_host_or_a_missing_controller)
+{
+    struct sbx_engine *engine =
+        test_scripted_engine("case $* in *--cpus=2*) echo 'Range of CPUs is from 0.01 to 1.00, as "
+                             "there are only 1 CPUs available' >&2; exit 1;; esac\n"
+                             "[ $verb != create ] || echo \"$*\" >created\n"
+                             "if [ $verb = start ] && grep -q -e --pids-limit=512 created; then\n"
+                             "  echo 'Error: crun: the requested cgroup controller `pids` is not "
+                             "available' >&2; exit 126\n"
+                             "fi\n"
+                             "real \"$@\"");
+
+    check_create_fails(engine, SPEC("pids", "512"), SBX_E_LIMIT_NOT_ENFORCED);
+    CHECK_DETAIL("limit", "pids");
+    check_create_fails(engine, SPEC("cpus", "2"), SBX_E_ENGINE_FAILED);
+    CHECK_CONTAINS(described(unmanaged(engine, SPEC(NULL)), "not_enforced"), "\"pids\"");
+    CHECK_CONTAINS(test_read_file("created", NULL), "--cpus=1 ");
+    cr_assert_eq(test_count_containers(), 1);
+}
+
+Test(create_faults, an_engine_that_floods_and_hangs_fails_on_time)
+{
+    struct sbx_engine *engine =
+        test_scripted_engine("real \"$@\" || exit; [ $verb != create ] || while :; do printf "
+                             "'%09999d\\n' 0 >&2; sleep 0.01; done");
+    int64_t began = clock_now();
+
+    sbx_engine_set_timeout(engine, 4);
+    check_create_fails(engine, SPEC(NULL), SBX_E_ENGINE_TIMEOUT);
+    cr_assert_lt(clock_now() - began, 40000);
+    CHECK_DETAIL("phase", "create");
+    cr_assert_lt(strlen(sbx_error_message(test_error)) + strlen(detail("engine")), 10000);
+}
+
+static void cancel_at(void *data, enum sbx_log_level level, const char *message)
+{
+    void **verb_and_token = data;
+
+    if (level == SBX_LOG_DEBUG && strstr(message, verb_and_token[0]))
+        sbx_cancel_fire(verb_and_token[1]);
+}
+
+Test(create_faults, a_cancel_at_any_step_leaves_nothing)
+{
+    static const char *const verbs[] = {" create ", " cp ", " start ", " container inspect "};
+
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        struct sbx_engine *engine = test_scripted_engine("real \"$@\"");
+        struct sbx_cancel *cancel = sbx_cancel_new();
+        struct sbx_sandbox *sandbox = NULL;
+        void *verb_and_token[] = {(void *)verbs[i], cancel};
+
+        sbx_engine_set_log(engine, cancel_at, verb_and_token);
+        CHECK_FAILS(sbx_sandbox_create(engine, SPEC(NULL), &sandbox, cancel, &test_error),
+                    SBX_E_CANCELLED);
+        sbx_cancel_free(cancel);
+        cr_assert_eq(test_count_containers(), 0, "at%s", verbs[i]);
+    }
+}
+
+Test(create_faults, a_failure_to_remove_never_hides_the_first_error)
+{
+    struct sbx_engine *engine =
+        test_scripted_engine("case $verb in cp) echo first cause >&2; exit 1;; rm) [ -e mended ] "
+                             "|| { echo second cause >&2; exit 1; };; esac; real \"$@\"");
+    struct sbx_container *container = NULL;
+
+    CHECK_FAILS(sbx_container_create(engine, SPEC(NULL), &container, NULL, &test_error),
+                SBX_E_ENGINE_FAILED);
+    CHECK_CONTAINS(sbx_error_message(test_error), "first cause");
+    CHECK_CONTAINS(test_log(), "second cause");
+    test_write_file("mended", "", 0, 0600);
+    wait_for("[ -z \"$($ENGINE ps -aq --filter label=$LABEL)\" ]");
+}
+
+Test(create_faults, a_name_in_use_leaves_its_container_alone)
+{
+    const char *name = start_foreign("");
+
+    check_create_fails(test_engine(), SPEC("name", name), SBX_E_NAME_IN_USE);
+    cr_assert_str_eq(sbx_container_status(found(name)), "running");
+}
+
+Test(create_faults, a_guest_that_does_not_run_gives_way_to_sh_unless_it_is_required)
+{
+    struct sbx_engine *channel = test_scripted_engine("real \"$@\"");
+    struct sbx_engine *automatic = test_scripted_engine("real \"$@\"");
+
+    if (!GUEST_ENABLED)
+        cr_skip_test("built without the guest");
+    test_write_file("sandbox-cli-guest", "no program", 10, 0755);
+    HOST_OK("ln -s \"$(find " BUILD_DIRECTORY
+            "/src -type f -name sandbox-cli-launcher | head -n 1)\" .");
+    setenv("SANDBOX_CLI_LIBEXEC", test_directory(), 1);
+    sbx_engine_set_backend(channel, "channel");
+    check_create_fails(channel, SPEC(NULL), SBX_E_ENGINE_FAILED);
+
+    sbx_engine_set_backend(automatic, "auto");
+    cr_assert_str_eq(test_sh(managed(automatic, SPEC(NULL)), "echo works"), "works\n");
+    cr_assert_str_eq(sbx_container_label(unmanaged(automatic, SPEC(NULL)), "libsandbox-cli.init"),
+                     "sh");
+    CHECK_CONTAINS(test_log(), "going on without the guest");
+    cr_assert_eq(test_count_containers(), 2);
+}
