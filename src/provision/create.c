@@ -10,7 +10,7 @@
 #include "provision/plan.h"
 #include "provision/remove.h"
 
-void plan_free(struct plan *plan)
+void plan_clear(struct plan *plan)
 {
     for (size_t i = 0; i < plan->mount_count; i++)
         mount_free(&plan->mounts[i]);
@@ -205,7 +205,7 @@ int provision_create(struct sbx_engine *engine, const struct sbx_spec *spec,
                      struct sbx_container **container, struct lease *lease, struct op *op)
 {
     AUTO_SPEC struct sbx_spec *defaults = spec ? NULL : sbx_spec_new();
-    CLEANUP(plan_free)
+    CLEANUP(plan_clear)
     struct plan plan = {.engine = engine, .spec = spec ? spec : defaults, .op = op};
     struct lease made = {.guard = -1};
 
@@ -222,7 +222,6 @@ int provision_create(struct sbx_engine *engine, const struct sbx_spec *spec,
         return code;
     }
     made.held = true;
-    made.serves = plan.guest.len > 0;
     *lease = made;
     return 0;
 }

@@ -35,7 +35,7 @@ struct plan {
     bool uncertain; /* a `create` may have made a container whose id is not known */
 };
 
-void plan_free(struct plan *plan);
+void plan_clear(struct plan *plan);
 
 /* Refuses a spec whose fields do not go together, fills in plan->mounts, and warns of risks. */
 int plan_check(struct plan *plan);

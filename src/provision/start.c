@@ -119,7 +119,12 @@ static int start_leased(struct plan *plan, struct lease *lease)
                                 .stderr_only = true};
     struct process_event event;
 
-    STRV_ADD(&args, "start", "--attach", "--interactive", "--detach-keys=", plan->id);
+    /* A remote podman refuses to turn the detach keys off here, so its lease carries no channel. */
+    lease->serves = plan->guest.len > 0 && !plan->engine->remote_podman;
+    STRV_ADD(&args, "start", "--attach", "--interactive");
+    if (lease->serves)
+        strv_add(&args, "--detach-keys=");
+    strv_add(&args, plan->id);
     TRY(op_check(op));
     TRY(engine_start(plan->engine, &args, &lease->client, op));
     while (clock_now() < wait.deadline) {

@@ -61,6 +61,14 @@ static void find_account(char *rest, const char *name, struct account *account)
     }
 }
 
+static int fail_unknown(const struct plan *plan, const char *name)
+{
+    return error_set(plan->op->error, SBX_E_INVALID_ARGUMENT,
+                     "user: the image \"%s\" has no \"%s\". Give a name from its /etc/passwd or "
+                     "/etc/group, or a number.",
+                     spec_value(plan->spec, FIELD_IMAGE), name);
+}
+
 static int look_up(const struct plan *plan, const char *file, const char *name,
                    struct account *account)
 {
@@ -70,11 +78,14 @@ static int look_up(const struct plan *plan, const char *file, const char *name,
     if (code == 0)
         find_account(peek.bytes.data, name, account);
     buf_free(&peek.bytes);
-    if (code != 0 || account->found || parse_id(name, &account->id))
+    if (code == 0 && !account->found && !parse_id(name, &account->id))
+        return fail_unknown(plan, name);
+    /* Podman's `cp` looks the user up first. */
+    const char *words = sbx_error_detail(*plan->op->error, "engine");
+    if (!words || !strstr(words, "determining run uid"))
         return code;
-    return error_set(plan->op->error, SBX_E_INVALID_ARGUMENT,
-                     "user: the %s of \"%s\" has no \"%s\". Give a name that it has, or a number.",
-                     file, spec_value(plan->spec, FIELD_IMAGE), name);
+    error_clear(plan->op->error);
+    return fail_unknown(plan, plan->user);
 }
 
 int plan_resolve_user(struct plan *plan)

@@ -14,16 +14,15 @@ static struct sbx_engine *direct_engine(void)
 
 static void check_survives(const char *kind)
 {
+    static const char script[] = "kill -9 -1; sleep 0.3\n"
+                                 "pkill -f sleep || killall sleep; (true & true &); sleep 0.5\n"
+                                 "grep -l '^State:.Z' /proc/[0-9]*/status\n"
+                                 "awk '{ if ($14 + $15 < 20) print \"idle\" }' /proc/1/stat\n";
     struct sbx_sandbox *sandbox = managed(direct_engine(), SPEC("image", test_image(kind)));
     const char *id = sbx_container_id(sbx_sandbox_container(sandbox));
 
-    cr_assert_str_eq(HOST_OK("$ENGINE exec %s sh -c '"
-                             "kill -9 -1; sleep 0.2; pkill -f \"sl[e]ep\" || killall sl\"\"eep; "
-                             "(true & true &); sl\"\"eep 0.5;"
-                             "grep -l \"^State:.Z\" /proc/[0-9]*/status; awk \"{ print \\$14 + "
-                             "\\$15 < 20 }\" /proc/1/stat' 2>/dev/null",
-                             id),
-                     "1\n");
+    test_write_file("script", script, strlen(script), 0600);
+    cr_assert_str_eq(HOST_OK("$ENGINE exec -i %s sh <script", id), "idle\n");
     /* The lease alone, with no help from the guard or from `rm`. */
     cr_assert(process_settle(sandbox->lease.client, 30000));
     wait_for("[ -z \"$($ENGINE ps -aq --filter label=$LABEL)\" ]");

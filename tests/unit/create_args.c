@@ -3,7 +3,7 @@
 
 #include "support/support.h"
 
-SUITE(plan);
+SUITE(create_args);
 
 static void record(void *log, enum sbx_log_level level, const char *message)
 {
@@ -28,7 +28,7 @@ static const char *planned(const struct dialect *dialect, const char *const *fie
     if (plan_check(&plan) == 0)
         plan_create_args(&plan, &args, &env_file);
     strv_join(&args, "\n", &text);
-    plan_free(&plan);
+    plan_clear(&plan);
     secrets_unref(op.secrets);
     if (error)
         return test_format("error: %s", sbx_error_message(error));
@@ -37,7 +37,7 @@ static const char *planned(const struct dialect *dialect, const char *const *fie
 #define DOCKER(...) planned(&dialect_docker, (const char *const[]){__VA_ARGS__, NULL})
 #define PODMAN(...) planned(&dialect_podman, (const char *const[]){__VA_ARGS__, NULL})
 
-Test(plan, spells_gpus_for_each_engine)
+Test(create_args, spells_gpus_for_each_engine)
 {
     CHECK_CONTAINS(DOCKER("gpus", "all"), "\n--gpus=all\n");
     CHECK_CONTAINS(DOCKER("gpus", "2"), "\n--gpus=2\n");
@@ -48,7 +48,7 @@ Test(plan, spells_gpus_for_each_engine)
     cr_assert_null(strstr(PODMAN(NULL), "gpu"));
 }
 
-Test(plan, passes_each_field_as_one_word)
+Test(create_args, passes_each_field_as_one_word)
 {
     const char *args = DOCKER("runtime", "runsc", "platform", "linux/arm64", "device",
                               "/dev/accel0", "shm-size", "1m", "mount", "/tmp:/m:Z", "mount",
@@ -61,7 +61,7 @@ Test(plan, passes_each_field_as_one_word)
     CHECK_CONTAINS(args, "\n--hostname\na b\n--entrypoint=");
 }
 
-Test(plan, sends_unlimited_pids_and_nothing_for_other_lifted_limits)
+Test(create_args, sends_unlimited_pids_and_nothing_for_other_lifted_limits)
 {
     static const char *const flags[] = {"--memory", "--network", "--cap-drop", "--security-opt"};
     const char *args = PODMAN("memory", "unlimited", "pids", "unlimited", "network", "default",
@@ -74,7 +74,7 @@ Test(plan, sends_unlimited_pids_and_nothing_for_other_lifted_limits)
     }
 }
 
-Test(plan, keeps_environment_values_out_of_the_argv)
+Test(create_args, keeps_environment_values_out_of_the_argv)
 {
     const char *text = PODMAN("env", "A=plain value", "env", "B=two\nlines%");
 
@@ -83,7 +83,7 @@ Test(plan, keeps_environment_values_out_of_the_argv)
     cr_assert_gt(strstr(text, "plain value"), strstr(text, "\nfile:\n"));
 }
 
-Test(plan, warns_of_what_gives_the_host_away)
+Test(create_args, warns_of_what_gives_the_host_away)
 {
     setenv("HOME", "/srv/people/me", 1);
     CHECK_CONTAINS(DOCKER("mount", "/:/host:ro"), "0 mounting \"/\" gives the sandbox all of");
@@ -94,7 +94,7 @@ Test(plan, warns_of_what_gives_the_host_away)
     cr_assert_eq(strncmp(DOCKER("mount", "/srv/people/me/project:/p"), "create\n", 7), 0);
 }
 
-Test(plan, refuses_fields_that_do_not_go_together)
+Test(create_args, refuses_fields_that_do_not_go_together)
 {
     CHECK_CONTAINS(DOCKER("publish", "80"), "error: publish has no effect");
     CHECK_CONTAINS(DOCKER("dns", "10.0.0.1"), "error: dns has no effect");
@@ -119,7 +119,7 @@ static const char *read_inside(const char *files)
     return run.out;
 }
 
-Test(plan, doctor_reads_both_cgroup_layouts)
+Test(create_args, doctor_reads_both_cgroup_layouts)
 {
     static const char limited[] =
         "memory=4096 swap=4096 cpus=500000000 pids=9 capabilities=16 no-new-privileges=1 ";
