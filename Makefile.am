@@ -9,7 +9,8 @@ AM_CFLAGS = $(COMMON_CFLAGS) $(SANITIZE_CFLAGS)
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
-CLEANFILES = $(BUILT_SOURCES)
+EXTRA_PROGRAMS =
+CLEANFILES = $(BUILT_SOURCES) $(EXTRA_PROGRAMS)
 EXTRA_DIST = LICENSE src/libsandbox-cli.map src/embed.awk $(embedded_scripts)
 
 include_HEADERS = include/sandbox-cli.h

@@ -57,3 +57,4 @@ include %D%/unit/Makefile.inc
 include %D%/conformance/Makefile.inc
 include %D%/engine/Makefile.inc
 include %D%/lifecycle/Makefile.inc
+include %D%/bench/Makefile.inc

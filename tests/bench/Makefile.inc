@@ -1,0 +1,10 @@
+EXTRA_PROGRAMS += tests/bench-driver
+tests_bench_driver_SOURCES = %D%/driver.c
+tests_bench_driver_LDADD = src/libcore.la
+EXTRA_DIST += %D%/bench.py %D%/bench.sh %D%/ours.py %D%/peers.py %D%/work.py
+
+# For example: make bench BENCH='--alone --scale 10 grep'
+.PHONY: bench
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/bench-driver
+	SBX_TEST_BUILD='$(abs_top_builddir)' $(SHELL) $(top_srcdir)/%D%/bench.sh $(BENCH)
