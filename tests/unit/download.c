@@ -181,6 +181,18 @@ Test(download, a_broken_stream_keeps_the_old_file_and_those_that_came)
     cr_assert_str_eq(test_item_codes(batch), "ok engine_failed");
 }
 
+Test(download, a_tree_that_is_never_reached_leaves_no_directory)
+{
+    struct sbx_sandbox *sandbox = LISTING("/a/", "/a/f", "/b/", "/b/f");
+    struct sbx_batch *batch = test_batch_of("/a", "out/a");
+
+    sbx_batch_add_path(batch, "/b", test_host_path("out/b"), SBX_MODE_AUTO);
+    script.fault = BREAKS_OFF;
+    CHECK_FAILS(test_download(sandbox, batch), SBX_E_ENGINE_FAILED);
+    cr_assert_str_eq(test_item_codes(batch), "engine_failed engine_failed");
+    cr_assert_str_eq(test_host_names("out"), "a");
+}
+
 Test(download, a_process_that_dies_leaves_no_partial_file)
 {
     struct sbx_sandbox *sandbox = LISTING(NULL);

@@ -72,7 +72,13 @@ static int get_trees(struct transfer *transfer, struct tree_plan *plans, size_t 
     for (size_t i = 0; i < count; i++)
         tree_plan_make_root(&plans[i]);
     for (size_t i = 0; i < count; i++) {
-        TRY(tree_plan_extract(&plans[i], transfer));
+        int code = tree_plan_extract(&plans[i], transfer);
+
+        if (code != 0) {
+            while (--count > i)
+                tree_plan_remove_root(&plans[count]);
+            return code;
+        }
         plans[i].item->settled = true;
     }
     return 0;

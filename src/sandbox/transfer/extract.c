@@ -32,6 +32,15 @@ void tree_plan_make_root(struct tree_plan *plan)
     tree_plan_free(plan);
 }
 
+void tree_plan_remove_root(const struct tree_plan *plan)
+{
+    struct stat status;
+
+    if (plan->count > 0 && plan->entries[0].made && stat(plan->item->host_path, &status) == 0 &&
+        is_same_file(&status, &plan->root))
+        rmdir(plan->item->host_path);
+}
+
 /* Another tree of the batch may have changed a symlink on the way to this one. */
 static int open_root(const struct tree_plan *plan, struct host_tree *tree)
 {

@@ -31,5 +31,7 @@ void tree_plan_free(struct tree_plan *plan);
 
 /* Makes or finds the destination, or else drops the plan. */
 void tree_plan_make_root(struct tree_plan *plan);
+/* Removes a destination that was made for the plan, if it is still empty. */
+void tree_plan_remove_root(const struct tree_plan *plan);
 /* Fills the destination. Fails only if the whole call does. */
 int tree_plan_extract(struct tree_plan *plan, struct transfer *transfer);
