@@ -68,7 +68,7 @@ static int run_execute(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_execute = {
+const struct tool mcp_execute = {
     .name = "execute",
     .title = "Run a command",
     .hints = TOOL_OPEN_WORLD,

@@ -79,7 +79,7 @@ static int run_read(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_read = {
+const struct tool mcp_read = {
     .name = "read",
     .title = "Read a file",
     .hints = TOOL_READ_ONLY,
@@ -137,7 +137,7 @@ static int run_write(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_write = {
+const struct tool mcp_write = {
     .name = "write",
     .title = "Write a file",
     .hints = TOOL_IDEMPOTENT,
@@ -184,7 +184,7 @@ static int run_edit(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_edit = {
+const struct tool mcp_edit = {
     .name = "edit",
     .title = "Edit a file",
     .input =

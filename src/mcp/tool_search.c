@@ -120,7 +120,7 @@ static int run_ls(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_ls = {
+const struct tool mcp_ls = {
     .name = "ls",
     .title = "List a directory",
     .hints = TOOL_READ_ONLY,
@@ -164,7 +164,7 @@ static int run_glob(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_glob = {
+const struct tool mcp_glob = {
     .name = "glob",
     .title = "Find files by name",
     .hints = TOOL_READ_ONLY,
@@ -214,7 +214,7 @@ static int run_grep(struct tool_call *call)
     return 0;
 }
 
-const struct tool tool_grep = {
+const struct tool mcp_grep = {
     .name = "grep",
     .title = "Search in files",
     .hints = TOOL_READ_ONLY,

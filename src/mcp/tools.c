@@ -10,13 +10,13 @@
 
 // clang-format off
 static const struct tool *const tools[] = {
-    &tool_execute,
-    &tool_read,
-    &tool_write,
-    &tool_edit,
-    &tool_ls,
-    &tool_glob,
-    &tool_grep,
+    &mcp_execute,
+    &mcp_read,
+    &mcp_write,
+    &mcp_edit,
+    &mcp_ls,
+    &mcp_glob,
+    &mcp_grep,
 };
 // clang-format on
 

@@ -86,10 +86,10 @@ unsigned call_flag(const struct tool_call *call, const char *name, unsigned flag
 /* Adds a remark in brackets to the text, on a line of its own. */
 void call_remark(struct tool_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 
-extern const struct tool tool_execute;
-extern const struct tool tool_read;
-extern const struct tool tool_write;
-extern const struct tool tool_edit;
-extern const struct tool tool_ls;
-extern const struct tool tool_glob;
-extern const struct tool tool_grep;
+extern const struct tool mcp_execute;
+extern const struct tool mcp_read;
+extern const struct tool mcp_write;
+extern const struct tool mcp_edit;
+extern const struct tool mcp_ls;
+extern const struct tool mcp_glob;
+extern const struct tool mcp_grep;
