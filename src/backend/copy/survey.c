@@ -83,8 +83,10 @@ int survey_add(struct survey *survey, const struct tar_header *header, struct no
     bool is_link = header->type == TAR_HARD_LINK;
     struct node *original = is_link ? survey_find(survey, header->target) : NULL;
 
-    if (is_link && !original)
-        return cp_lost_data(survey->target, survey->op);
+    if (is_link && !original) {
+        cp_lost_data(survey->target, survey->op);
+        return SBX_E_ENGINE_FAILED;
+    }
     enum sbx_type type = original ? original->entry.type : types[header->type];
     const char *target = original ? original->entry.target : header->target;
     AUTO_FREE char *copy = type == SBX_SYMLINK ? strdup(target) : NULL;
