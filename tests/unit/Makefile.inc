@@ -25,3 +25,4 @@ tests_unit_tests_SOURCES += %D%/cli_usage.c
 tests_unit_tests_SOURCES += %D%/size.c
 tests_unit_tests_SOURCES += %D%/spec.c
 tests_unit_tests_SOURCES += %D%/create_args.c
+tests_unit_tests_SOURCES += %D%/mcp.c

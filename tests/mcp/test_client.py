@@ -1,0 +1,167 @@
+"""The official SDK as the client. It checks every structured result against its schema."""
+
+import asyncio
+import contextlib
+import os
+import uuid
+
+import pytest
+from conftest import COMMAND, PATIENCE, cli
+from jsonschema import Draft202012Validator
+from mcp import Client, StdioServerParameters
+
+SECRET = "hunter2-xyzzy"
+
+
+class Tools:
+    def __init__(self, client):
+        self.client = client
+
+    async def text(self, tool, **arguments):
+        return (await self.client.call_tool(tool, arguments)).content[0].text
+
+    async def ok(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content
+        return result.structured_content
+
+    async def fails(self, tool, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error, result.content
+        return result.content[0].text
+
+
+def run(steps, *words, mode="auto"):
+    async def connect():
+        environment = {**os.environ, "TOKEN": SECRET}
+        server = StdioServerParameters(command=COMMAND, args=["mcp", *words], env=environment)
+        async with Client(server, mode=mode, read_timeout_seconds=PATIENCE) as client:
+            await steps(Tools(client))
+
+    asyncio.run(connect())
+
+
+@pytest.fixture
+def attach(shared):
+    """The words that attach to the shared sandbox, in a fresh directory."""
+    workdir = f"/workspace/{uuid.uuid4().hex}"
+    assert cli("exec", shared, "--", "mkdir", workdir)["exit_code"] == 0
+    return [shared, "--workdir", workdir]
+
+
+@pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_a_model_writes_runs_edits_and_searches(own, mode, revision):
+    name, spec = own
+
+    async def steps(tools):
+        assert tools.client.protocol_version == revision
+        written = await tools.ok("write", path="src/a.sh", content="echo café $A\n")
+        assert written == {"path": "/workspace/src/a.sh", "bytes": 14}
+        assert await tools.text("execute", command="sh src/a.sh") == "café b\n[exit code 0]\n"
+        edited = await tools.ok("edit", path="src/a.sh", old_string="café $A", new_string="tea >&2")
+        assert edited["replacements"] == 1
+        result = await tools.ok("execute", command="cat; sh a.sh; exit 3", workdir="src", stdin="x")
+        assert (result["stdout"], result["stderr"], result["exit_code"]) == ("x", "tea\n", 3)
+        assert (await tools.ok("read", path="src/a.sh"))["content"] == "echo tea >&2\n"
+        assert (await tools.ok("ls"))["entries"][0]["is_dir"]
+        assert await tools.text("glob", pattern="*.sh") == "/workspace/src/a.sh\n"
+        found = await tools.ok("grep", pattern="T.A", regex=True, ignore_case=True, context=1)
+        assert [(m["line"], m["text"]) for m in found["matches"]] == [(1, "echo tea >&2")]
+        assert await tools.text("grep", pattern="tea", glob="*.c") == "[No matches.]\n"
+
+    run(steps, *spec, "--env", "A=b", mode=mode)
+    assert not cli("exists", name)["exists"]
+
+
+def test_tools_have_schemas_annotations_and_the_limits_in_force(shared):
+    async def steps(tools):
+        listed = {tool.name: tool for tool in (await tools.client.list_tools()).tools}
+        assert {"execute", "read", "write", "edit", "ls", "glob", "grep"} <= set(listed)
+        for tool in listed.values():
+            Draft202012Validator.check_schema(tool.input_schema)
+            Draft202012Validator.check_schema(tool.output_schema)
+        assert listed["grep"].annotations.read_only_hint
+        assert not listed["write"].annotations.read_only_hint
+        for limit in ["after 7 s", "1000 bytes", "no network", "300 MiB", "200 processes"]:
+            assert limit in listed["execute"].description
+        assert "2000 bytes" in listed["read"].description
+
+    run(steps, shared, "--timeout", "7", "--max-output", "1000")
+    assert cli("exists", shared)["exists"]
+
+
+def test_failures_are_error_results_that_name_the_cause(attach):
+    async def steps(tools):
+        assert (await tools.fails("read", path="missing")).startswith("file_not_found: ")
+        assert "binary file" in await tools.fails("read", path="/bin/busybox")
+        assert (await tools.fails("write", path="/tmp", content="")).startswith("is_directory: ")
+        assert "at most 30" in await tools.fails("execute", command="true", timeout=31)
+        text = await tools.fails("execute", command="echo early; sleep 60", timeout=3)
+        assert text.startswith("early\n[timed_out: ")
+        assert (await tools.ok("execute", command="printf '\\377'"))["stdout_base64"] == "/w=="
+
+    run(steps, *attach, "--timeout", "30")
+
+
+def test_results_are_capped_and_say_so(attach):
+    async def steps(tools):
+        script = "seq 1000 | tee lines; for n in $(seq 100); do touch f$n; done; "
+        result = await tools.ok("execute", command=script + "printf %05000d 1 >long")
+        assert result["truncated"] and result["stdout"].endswith("\n1000\n")
+        assert len(result["stdout"]) <= 500
+
+        content, offset = "", 0
+        while offset is not None:
+            page = await tools.ok("read", path="lines", offset=offset)
+            assert len(page["content"]) <= 1000
+            content, offset = content + page["content"], page["next_offset"]
+        assert content == "".join(f"{n}\n" for n in range(1, 1001))
+        assert "Go on with offset 277" in await tools.text("read", path="lines")
+        page = await tools.ok("read", path="long")
+        assert (page["content"], page["line_cut"], page["truncated"]) == ("0" * 1000, True, True)
+
+        for tool, arguments in [("ls", {}), ("grep", {"pattern": "1", "path": "lines"})]:
+            result = await tools.client.call_tool(tool, arguments)
+            assert result.structured_content["truncated"]
+            assert "[Truncated after" in result.content[0].text
+            assert len(result.content[0].text) < 1100
+
+    run(steps, *attach, "--max-output", "500")
+
+
+def test_the_model_gets_no_secret_no_host_file_and_no_say_in_the_spec(attach, tmp_path):
+    (tmp_path / "host").write_text("private")
+
+    async def steps(tools):
+        script = "echo ${#TOKEN} $TOKEN | tee file $TOKEN; ln -s $TOKEN link"
+        assert (await tools.ok("execute", command=script))["stdout"] == "13 ***\n"
+        for tool, arguments in [
+            ("read", {"path": "file"}),
+            ("ls", {}),
+            ("glob", {"pattern": "*"}),
+            ("grep", {"pattern": "13"}),
+        ]:
+            said = (await tools.client.call_tool(tool, arguments)).model_dump_json()
+            assert "***" in said and SECRET not in said
+        assert SECRET not in await tools.fails(
+            "edit", path="file", old_string="13  ", new_string=""
+        )
+        assert "file_not_found" in await tools.fails("read", path=str(tmp_path / "host"))
+        assert 'no argument "user"' in await tools.fails("execute", command="id", user="root")
+
+    run(steps, *attach, "--secret-env", "TOKEN")
+
+
+def test_calls_run_side_by_side_and_a_cancellation_stops_one(attach):
+    async def steps(tools):
+        meet = "touch m{}; until [ $(ls m? | wc -l) = 3 ]; do sleep 0.1; done"
+        await asyncio.gather(*(tools.ok("execute", command=meet.format(n)) for n in range(3)))
+
+        sleeper = asyncio.create_task(tools.ok("execute", command="echo $$ >pid; sleep 600"))
+        await tools.ok("execute", command="until [ -s pid ]; do sleep 0.1; done")
+        sleeper.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await sleeper
+        await tools.ok("execute", command="while kill -0 $(cat pid); do sleep 0.1; done")
+
+    run(steps, *attach, "--timeout", "60")
