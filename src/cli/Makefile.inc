@@ -13,6 +13,7 @@ src_libfront_la_SOURCES += %D%/cli.h
 src_libfront_la_SOURCES += %D%/console.c
 src_libfront_la_SOURCES += %D%/console.h
 src_libfront_la_SOURCES += %D%/containers.c
+src_libfront_la_SOURCES += %D%/doctor.c
 src_libfront_la_SOURCES += %D%/edit.c
 src_libfront_la_SOURCES += %D%/exec.c
 src_libfront_la_SOURCES += %D%/help.c

@@ -26,6 +26,7 @@ const struct verb *const verbs[] = {
     &verb_require,
     &verb_rm,
     &verb_gc,
+    &verb_doctor,
     &verb_mcp,
     &verb_help,
     NULL,

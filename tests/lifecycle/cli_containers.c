@@ -56,3 +56,29 @@ Test(cli_containers, gc_removes_only_without_dry_run)
                test_format("\"%s\"", name));
     cr_assert_eq(test_count_containers(), 0);
 }
+
+Test(cli_containers, doctor_exits_1_only_on_a_failed_check)
+{
+    test_engine();
+    const char *json = CLI_OK("sbx doctor --label \"$LABEL\" --json").out;
+
+    CHECK_JSON(json, "ok", "true");
+    CHECK_JSON(json, "checks.0.status", "\"ok\"");
+    CHECK_CONTAINS(CLI_EXITS(1, "sbx doctor --engine ./none").out, "failed   engine: ");
+    cr_assert_eq(test_count_containers(), 0);
+}
+
+/* The pull is scripted, so that no registry is asked. script(1) provides the terminal. */
+Test(cli_containers, a_pull_shows_progress_only_on_a_terminal)
+{
+    const char *create = "\"$SANDBOX_CLI\" create --engine \"sh engine\" --image localhost/none";
+
+    test_engine();
+    CLI_OK(
+        "cat >engine <<END\n"
+        "case \" \\$* \" in *' pull '*) echo layer 1 of 2; echo 'Error: no' >&2; exit 1 ;; esac\n"
+        "exec $ENGINE \"\\$@\"\nEND\n");
+    CHECK_CONTAINS(CLI_EXITS(1, "script -qec '%s' /dev/null", create).out, "\r\033[Klayer 1 of 2");
+    cr_assert_null(strchr(CLI_EXITS(1, "script -qec '%s -q' /dev/null", create).out, '\033'));
+    cr_assert_null(strchr(CLI_EXITS(1, "%s", create).err, '\r'));
+}

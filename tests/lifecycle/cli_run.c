@@ -51,13 +51,14 @@ Test(cli_run, keep_prints_the_name_and_leaves_the_variables)
 Test(cli_run, a_failure_to_remove_does_not_hide_the_first_error)
 {
     test_engine();
-    struct host_run run = CLI_EXITS(
-        125,
-        "cat >engine <<END\n"
-        "case \" \\$* \" in *' rm '*) echo 'Error: the disk is on fire' >&2; exit 1 ;; esac\n"
-        "exec $ENGINE \"\\$@\"\nEND\n" RUN "--engine 'sh engine' --json --copy-out missing -c :");
+    CLI_OK("cat >engine <<END\n"
+           "case \" \\$* \" in *' rm '*) touch broken ;; esac\n"
+           "if [ -e broken ]; then echo 'Error: the disk is on fire' >&2; exit 1; fi\n"
+           "exec $ENGINE \"\\$@\"\nEND\n");
+    struct host_run run = CLI_EXITS(125, RUN "--engine 'sh engine' --json --copy-out missing -c :");
 
     CHECK_JSON(run.out, "error.code", "\"file_not_found\"");
+    CHECK_CONTAINS(run.err, "could not remove the sandbox");
 }
 
 Test(cli_run, a_signal_cleans_up_and_ends_with_its_number)

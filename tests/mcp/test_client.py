@@ -8,6 +8,7 @@ import uuid
 import pytest
 from conftest import COMMAND, PATIENCE, cli
 from jsonschema import Draft202012Validator
+
 from mcp import Client, StdioServerParameters
 
 SECRET = "hunter2-xyzzy"
