@@ -52,3 +52,4 @@ src_libcore_la_SOURCES += %D%/frame.h
 src_libcore_la_SOURCES += %D%/size.c
 src_libcore_la_SOURCES += %D%/size.h
 src_libcore_la_SOURCES += %D%/exec_times.h
+src_libcore_la_SOURCES += %D%/job_protocol.h

@@ -149,6 +149,13 @@ size_t secrets_longest(const struct secrets *secrets)
     return secrets ? secrets->longest : 0;
 }
 
+const char *const *secrets_values(const struct secrets *secrets)
+{
+    static const char *const none[] = {NULL};
+
+    return secrets ? strv_items(&secrets->values) : none;
+}
+
 bool secrets_has(const struct secrets *secrets, const char *text)
 {
     return secrets && strv_has(&secrets->values, text);

@@ -16,6 +16,8 @@ void secrets_unref(struct secrets *secrets);
 
 /* Returns the length of the longest value. */
 size_t secrets_longest(const struct secrets *secrets);
+/* Returns the values, NULL-terminated. */
+const char *const *secrets_values(const struct secrets *secrets);
 /* Whether text is one of the values. */
 bool secrets_has(const struct secrets *secrets, const char *text);
 /* Whether one of the values is somewhere in text. */

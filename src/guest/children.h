@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define AT_THE_PIDS_LIMIT "the sandbox has as many processes as its limit allows"
+
 struct child_plan {
     char *const *argv;
     char *const *env; /* "NAME=VALUE" to add to our own; NULL-terminated */

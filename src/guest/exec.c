@@ -17,7 +17,6 @@
 #define KILL_INTERVAL_MS 20
 #define KILL_LIMIT_MS 3000
 #define RUNNING (-1)
-#define AT_THE_PIDS_LIMIT "the sandbox has as many processes as its limit allows"
 
 struct command {
     struct server *server;

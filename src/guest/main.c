@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/guest_layout.h"
+#include "guest/job.h"
 #include "guest/server.h"
 
 int main(int argc, char **argv)
@@ -17,6 +18,8 @@ int main(int argc, char **argv)
         return serve(-1);
     if (strcmp(mode, "init") == 0 && argc > 2)
         return run_init(strtoll(argv[2], NULL, 10), argc > 3 && strcmp(argv[3], "lease") == 0);
+    if (strcmp(mode, "job") == 0 && argc > 3)
+        return run_job(argv + 2, argc - 2);
     if (strcmp(mode, "probe") == 0)
         return fputs(INIT_READY, stderr) < 0;
     fputs(GUEST_NAME " is run by libsandbox-cli, inside its containers.\n", stderr);

@@ -13,6 +13,7 @@ struct sbx_command {
     struct buf input;
     int input_fd; /* -1: none */
     bool merge;
+    bool raw_stdout; /* for the library's own commands, whose stdout it parses and then scrubs */
     sbx_output_fn output;
     void *output_data;
 };

@@ -85,7 +85,7 @@ static int take_output(void *data, enum sbx_stream stream, const char *bytes, si
 
     if (run->command->merge)
         stream = SBX_STDOUT;
-    if (!run->op->secrets)
+    if (!run->op->secrets || (run->command->raw_stdout && stream == SBX_STDOUT))
         return deliver(run, stream, bytes, len);
     buf_truncate(&run->scrubbed, 0);
     scrubber_feed(&run->scrubbers[stream == SBX_STDERR], bytes, len, &run->scrubbed);

@@ -1,0 +1,200 @@
+/* A command on the caller's terminal. The engine's client carries the bytes and the window's size;
+ * what it cannot be trusted with is done here: the settings, and the truth about the end. */
+#include <bsd/stdlib.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <termios.h>
+
+#include "base/utf8.h"
+#include "sandbox/command.h"
+#include "sandbox/result.h"
+#include "sandbox/sandbox.h"
+
+/* Docker cannot turn detaching off, and holds back the first of the keys until the next comes. So
+ * its ctrl-p, which shells use, gives way to keys that nobody types. */
+#define DETACH_KEYS "ctrl-^,ctrl-_,ctrl-@,ctrl-],ctrl-^,ctrl-],ctrl-@,ctrl-_"
+#define STATUS_NO_PROGRAM 3
+#define END_LIMIT_SECONDS 10
+
+static const char script[] =
+#include "sandbox/terminal.sh.h"
+    ;
+
+struct session {
+    struct sbx_sandbox *sandbox;
+    const struct sbx_command *command;
+    int fds[3];
+    char *workdir;
+    char token[17];
+};
+
+static int check_argv(const struct strv *argv, struct op *op)
+{
+    for (size_t i = 0; i < argv->count; i++) {
+        size_t len = strlen(argv->items[i]);
+
+        if (!utf8_is_valid(argv->items[i], len) || secrets_occur(op->secrets, argv->items[i], len))
+            return error_set(op->error, SBX_E_INVALID_ARGUMENT,
+                             "a terminal's command is in the engine's argv, so it must be UTF-8 "
+                             "and hold no secret. Pass the value in a variable.");
+    }
+    return 0;
+}
+
+static int check(const struct session *session, struct op *op)
+{
+    if (session->command->refused)
+        return error_copy(op->error, session->command->refused);
+    if (!session->sandbox->container)
+        return error_set(op->error, SBX_E_UNSUPPORTED,
+                         "a terminal needs a real container, and this sandbox has the %s backend",
+                         session->sandbox->backend.name);
+    if (!isatty(session->fds[0]) || !isatty(session->fds[1]))
+        return error_set(op->error, SBX_E_INVALID_ARGUMENT,
+                         "the %s is not a terminal. To pipe data to or from a command, use exec.",
+                         isatty(session->fds[0]) ? "output" : "input");
+    return check_argv(&session->command->argv, op);
+}
+
+static void add_step(struct strv *argv, const struct session *session, const char *step)
+{
+    STRV_ADD(argv, "/bin/sh", "-c", script, "sh", step, session->token);
+}
+
+static int prepare(const struct session *session, struct op *op)
+{
+    const struct sbx_command *given = session->command;
+    const char *program = strv_items(&given->argv)[0];
+    AUTO_RESULT struct sbx_result *result = NULL;
+    AUTO_STRV struct strv argv = {0};
+
+    pthread_mutex_lock(&session->sandbox->lock);
+    bool has_variables = session->sandbox->env.count + given->env.count > 0;
+    pthread_mutex_unlock(&session->sandbox->lock);
+    add_step(&argv, session, "prepare");
+    STRV_ADD(&argv, has_variables ? "1" : "0", program);
+    struct sbx_command command = {.argv = argv,
+                                  .env = given->env,
+                                  .workdir = session->workdir,
+                                  .user = given->user,
+                                  .max_output = ENGINE_TEXT_LIMIT,
+                                  .input_fd = -1};
+    TRY(sandbox_exec(session->sandbox, &command, &result, op));
+    TRY(op_check(op));
+
+    int status = sbx_result_exit_code(result);
+    if (status == STATUS_NO_PROGRAM || status == 127) {
+        const char *tool = status == 127 || !program ? "/bin/sh" : program;
+
+        error_format(op->error, SBX_E_MISSING_TOOL,
+                     "the sandbox has no program \"%s\" to run on the terminal", tool);
+        error_add_detail(op->error, "tool", tool);
+        return SBX_E_MISSING_TOOL;
+    }
+    if (status == 0)
+        return 0;
+    return error_set(op->error, SBX_E_IO, "cannot open a terminal: %s%s",
+                     sbx_result_message(result), sbx_result_stderr(result, NULL));
+}
+
+static int run_client(const struct session *session, int *wait_status, struct op *op)
+{
+    const char *term = getenv("TERM");
+    AUTO_PROCESS struct process *process = NULL;
+    AUTO_STRV struct strv args = {0};
+    struct process_wait wait = {.deadline = NEVER, .cancellable = true};
+    struct process_event event;
+
+    STRV_ADD(&args, "exec", "--interactive", "--tty", ("--detach-keys=" DETACH_KEYS));
+    strv_printf(&args, "--workdir=%s", session->workdir);
+    if (term && *term)
+        strv_printf(&args, "--env=TERM=%s", term);
+    if (session->command->user)
+        strv_printf(&args, "--user=%s", session->command->user);
+    strv_add(&args, session->sandbox->container->id);
+    add_step(&args, session, "run");
+    strv_add_all(&args, strv_items(&session->command->argv));
+    args.failed |= session->command->argv.failed;
+
+    TRY(engine_start_on_terminal(session->sandbox->target.engine, &args, session->fds, &process,
+                                 op));
+    do {
+        TRY(process_next(process, &wait, &event, op));
+        TRY(event.kind == PROCESS_CANCELLED ? op_check(op) : 0);
+    } while (event.kind != PROCESS_ENDED);
+    *wait_status = process->wait_status;
+    return 0;
+}
+
+static int run_and_restore(const struct session *session, int *wait_status, struct op *op)
+{
+    struct termios settings;
+
+    if (tcgetattr(session->fds[0], &settings) != 0)
+        return error_system(op->error, errno, "read the terminal's settings");
+    int code = run_client(session, wait_status, op);
+    tcsetattr(session->fds[0], TCSANOW, &settings);
+    return code;
+}
+
+/* A client that is told to end exits with 0, and leaves the command running. */
+static int hang_up(const struct session *session, bool *was_running, struct op *op)
+{
+    AUTO_RESULT struct sbx_result *result = NULL;
+    AUTO_STRV struct strv argv = {0};
+
+    add_step(&argv, session, "end");
+    struct sbx_command command = {.argv = argv,
+                                  .workdir = (char[]){"/"},
+                                  .user = session->command->user,
+                                  .timeout = END_LIMIT_SECONDS,
+                                  .input_fd = -1};
+    TRY(sandbox_exec(session->sandbox, &command, &result, op));
+    *was_running = *sbx_result_stdout(result, NULL);
+    return 0;
+}
+
+static int run(struct session *session, int *status, struct op *op)
+{
+    AUTO_ERROR struct sbx_error *late = NULL;
+    struct op cleanup = op_uncancelled(op, &late);
+    const char *workdir = session->command->workdir;
+    bool was_running = false;
+    int wait_status = -1;
+
+    TRY(check(session, op));
+    TRY(sandbox_resolve(session->sandbox, workdir ? workdir : ".", &session->workdir, op));
+    snprintf(session->token, sizeof(session->token), "%08x%08x", arc4random(), arc4random());
+    int code = prepare(session, op);
+    if (code != 0 && code != SBX_E_CANCELLED)
+        return code;
+    code = code ? code : run_and_restore(session, &wait_status, op);
+    int late_code = hang_up(session, &was_running, &cleanup);
+    if (code != 0 || late_code != 0)
+        return code ? code : error_copy(op->error, late);
+    if (was_running || wait_status < 0 || !WIFEXITED(wait_status))
+        return error_set(op->error, SBX_E_ENGINE_FAILED,
+                         "the engine's client ended before the terminal's command did%s",
+                         was_running ? ", so the command was hung up" : "");
+    *status = WEXITSTATUS(wait_status);
+    return 0;
+}
+
+int sbx_sandbox_terminal(struct sbx_sandbox *sandbox, const struct sbx_command *command,
+                         int input_fd, int output_fd, int *status, struct sbx_cancel *cancel,
+                         struct sbx_error **error)
+{
+    static const struct sbx_command shell = {.input_fd = -1};
+    struct session session = {.sandbox = sandbox,
+                              .command = command ? command : &shell,
+                              .fds = {input_fd, output_fd, output_fd}};
+    struct op op;
+
+    if (!status)
+        return error_set(error, SBX_E_INVALID_ARGUMENT, "the status is NULL");
+    TRY(sandbox_enter(sandbox, &op, cancel, error));
+    int code = run(&session, status, &op);
+    free(session.workdir);
+    return sandbox_leave(sandbox, &op, code);
+}
