@@ -134,6 +134,7 @@ chmod 755 "$work"
 : >"$work/run.results"
 echo "$legs" >"$work/legs"
 
+SBX_TEST_BUILD=$(cd "$SBX_TEST_BUILD" && pwd -P)
 SBX_TEST_RUN=$(od -An -N4 -tx4 /dev/urandom | tr -d ' ')
 export SBX_TEST_RUN SBX_TEST_BUILD SBX_TEST_FILTER SBX_TEST_SOURCE="$source_dir"
 unset SANDBOX_CLI_ENGINE SANDBOX_CLI_BACKEND SANDBOX_CLI_IMAGE SANDBOX_CLI_LIBEXEC SBX_TEST_ENGINE \

@@ -53,6 +53,8 @@ report() {
 }
 
 if [ -n "$inside" ]; then
+    # After an out-of-memory kill, podman's conmon leaves a file named "oom" in this directory.
+    cd "$work"
     export LABEL="sbx-test-$SBX_TEST_RUN=$leg"
     [ "$backend" = auto ] || export SBX_TEST_BACKEND="$backend"
     [ "$engine" = none ] || { SBX_TEST_IMAGE=$(image_name "$image") && export SBX_TEST_IMAGE; }
