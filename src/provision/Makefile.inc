@@ -35,3 +35,4 @@ src_libcore_la_SOURCES += %D%/doctor.c
 src_libcore_la_SOURCES += %D%/report.c
 src_libcore_la_SOURCES += %D%/report.h
 embedded_scripts += %D%/inside.sh
+EXTRA_DIST += doc/formats.md doc/sandboxes.md

@@ -182,6 +182,7 @@ static int add_mounts(struct plan *plan)
     /* Two more, for /tmp and the working directory. */
     plan->mounts = calloc(spec->values[FIELD_MOUNT].count + spec->values[FIELD_TMPFS].count + 2,
                           sizeof(*plan->mounts));
+    plan->mount_count = 0;
     if (!plan->mounts)
         return error_no_memory(plan->op->error);
     SPEC_EACH (item, spec, FIELD_MOUNT)

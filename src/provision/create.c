@@ -217,24 +217,11 @@ int provision_create(struct sbx_engine *engine, const struct sbx_spec *spec,
     TRY(make_plan(&plan));
     TRY(engine_guard(engine, plan.instance, &made.guard, op));
     int code = create_guarded(&plan, &made, container);
-    if (code != 0 || !plan.managed) {
+    if (code != 0 || !lease || !plan.managed) {
         guard_dismiss(&made.guard);
         return code;
     }
     made.held = true;
     *lease = made;
     return 0;
-}
-
-int sbx_container_create(struct sbx_engine *engine, const struct sbx_spec *spec,
-                         struct sbx_container **container, struct sbx_cancel *cancel,
-                         struct sbx_error **error)
-{
-    struct op op;
-
-    if (!container)
-        return error_set(error, SBX_E_INVALID_ARGUMENT, "there is no place for the container");
-    *container = NULL;
-    int code = engine_enter(engine, &op, cancel, error);
-    return op_end(&op, code ? code : provision_create(engine, spec, container, NULL, &op));
 }

@@ -92,8 +92,10 @@ static void add_privileges(const struct plan *plan, struct strv *args)
     if (!spec_is(spec, FIELD_CAP_ADD, "none"))
         add_each(spec, FIELD_CAP_ADD, "--cap-add=", args);
     add_each(spec, FIELD_USER, "--user=", args);
-    if (plan->keep_id && plan->ids_known) {
-        strv_printf(args, "--userns=keep-id:uid=%" PRIu32 ",gid=%" PRIu32, plan->uid, plan->gid);
+    if (plan->keep_id && plan->ids_known && plan->uid != 0) {
+        /* Podman 4.3 builds a mapping that the kernel refuses for gid 0. */
+        strv_printf(args, "--userns=keep-id:uid=%" PRIu32 ",gid=%" PRIu32, plan->uid,
+                    plan->gid ? plan->gid : plan->uid);
         /* keep-id would otherwise choose the user. */
         if (!spec_is_set(spec, FIELD_USER))
             strv_printf(args, "--user=%s", plan->user);

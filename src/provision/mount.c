@@ -45,8 +45,11 @@ static int set_host(struct mount *mount, const char *host, struct sbx_error **er
     if (!host || !*host)
         return error_set(error, SBX_E_INVALID_ARGUMENT, "the host's path is empty");
     AUTO_FREE char *base = *host == '/' ? strdup("/") : getcwd(NULL, 0);
+    if (!base && errno == ENOMEM)
+        return error_no_memory(error);
     if (!base)
-        return error_system(error, errno, "find the current directory");
+        return error_set(error, SBX_E_INVALID_ARGUMENT,
+                         "\"%s\" is relative, and the current directory is gone", host);
     AUTO_FREE char *real = strstr(host, "..") ? realpath(host, NULL) : NULL;
     if (!real && strstr(host, "..") && errno == ENOMEM)
         return error_no_memory(error);

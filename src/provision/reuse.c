@@ -1,4 +1,4 @@
-/* Get-or-create: handing out a container only if it is what the spec describes. */
+/* Handing out an unmanaged container: a new one, or one that is what the spec describes. */
 #include <string.h>
 
 #include "engine/labels.h"
@@ -149,9 +149,9 @@ static int get_or_create(struct sbx_engine *engine, const struct sbx_spec *spec,
     }
 }
 
-int sbx_container_get_or_create(struct sbx_engine *engine, const struct sbx_spec *spec,
-                                struct sbx_container **container, struct sbx_cancel *cancel,
-                                struct sbx_error **error)
+static int obtain(struct sbx_engine *engine, const struct sbx_spec *spec, bool reuse,
+                  struct sbx_container **container, struct sbx_cancel *cancel,
+                  struct sbx_error **error)
 {
     struct op op;
 
@@ -159,5 +159,22 @@ int sbx_container_get_or_create(struct sbx_engine *engine, const struct sbx_spec
         return error_set(error, SBX_E_INVALID_ARGUMENT, "there is no place for the container");
     *container = NULL;
     int code = engine_enter(engine, &op, cancel, error);
-    return op_end(&op, code ? code : get_or_create(engine, spec, container, &op));
+    if (code == 0)
+        code = reuse ? get_or_create(engine, spec, container, &op)
+                     : provision_create(engine, spec, container, NULL, &op);
+    return op_end(&op, code);
+}
+
+int sbx_container_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                         struct sbx_container **container, struct sbx_cancel *cancel,
+                         struct sbx_error **error)
+{
+    return obtain(engine, spec, false, container, cancel, error);
+}
+
+int sbx_container_get_or_create(struct sbx_engine *engine, const struct sbx_spec *spec,
+                                struct sbx_container **container, struct sbx_cancel *cancel,
+                                struct sbx_error **error)
+{
+    return obtain(engine, spec, true, container, cancel, error);
 }

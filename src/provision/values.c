@@ -19,11 +19,6 @@
 #define MOST_GPUS 1024
 #define LONGEST_LABEL 65536
 
-int value_refuse(const char *text, const char *expected, struct sbx_error **error)
-{
-    return error_set(error, SBX_E_INVALID_ARGUMENT, "\"%s\" is not %s", text, expected);
-}
-
 static bool is_one_of(const char *text, const char *const *words)
 {
     for (; *words; words++)

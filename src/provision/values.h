@@ -12,6 +12,7 @@ value_fn value_lifetime, value_memory, value_size, value_cpus, value_pids, value
 value_fn value_network, value_address, value_port, value_capabilities, value_pull, value_engine_arg;
 
 /* Fails with: "text" is not <expected>. */
-int value_refuse(const char *text, const char *expected, struct sbx_error **error);
+#define value_refuse(text, expected, error)                                                        \
+    error_set(error, SBX_E_INVALID_ARGUMENT, "\"%s\" is not %s", text, expected)
 /* Whether a command-line word is flag, alone or with "=VALUE". */
 bool word_is_flag(const char *word, const char *flag);
