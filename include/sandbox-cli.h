@@ -874,6 +874,128 @@ int sbx_sandbox_terminal(struct sbx_sandbox *sandbox, const struct sbx_command *
                          int input_fd, int output_fd, int *status, struct sbx_cancel *cancel,
                          struct sbx_error **error);
 
+/* ---- Snapshots ---- */
+
+/* A sandbox's files, saved as a local image. A spec whose "image" is sbx_snapshot_image() makes an
+ * independent copy of the sandbox: a fork. A snapshot's name has up to 128 letters, digits, "_",
+ * "." and "-", and starts with neither of the last two. */
+
+/* What the engine said of one snapshot at one moment. Freeing it removes nothing. */
+struct sbx_snapshot;
+struct sbx_snapshots;
+
+enum sbx_snapshot_flags {
+    SBX_SNAPSHOT_ALLOW_SECRETS = 1 /* save a file even though a registered secret occurs in it */
+};
+
+/* Saves the container's files, with its working directory wherever that is stored. Left out are
+ * host mounts, other volumes and tmpfs mounts, files that were written as secrets, and the
+ * variables of the spec. name is NULL for a new one; SBX_E_NAME_IN_USE if it is taken. A registered
+ * secret in any other file is SBX_E_CONFLICT. A failed or cancelled call leaves no image. */
+int sbx_sandbox_snapshot(struct sbx_sandbox *sandbox, const char *name, unsigned flags,
+                         struct sbx_snapshot **snapshot, struct sbx_cancel *cancel,
+                         struct sbx_error **error);
+
+/* Lists this library's snapshots by name. */
+int sbx_snapshot_list(struct sbx_engine *engine, struct sbx_snapshots **snapshots,
+                      struct sbx_cancel *cancel, struct sbx_error **error);
+
+/* Removes the snapshot with this name or image. One that is gone already is a success.
+ * SBX_E_CONFLICT while a container, running or not, is made from it. */
+int sbx_snapshot_remove(struct sbx_engine *engine, const char *name, struct sbx_cancel *cancel,
+                        struct sbx_error **error);
+
+/* Returns the snapshot's name. */
+const char *sbx_snapshot_name(const struct sbx_snapshot *snapshot);
+
+/* Returns the image to create forks from: "localhost/sandbox-cli-snapshot:" and the name. */
+const char *sbx_snapshot_image(const struct sbx_snapshot *snapshot);
+
+/* Returns the path at index among those that were left out, or NULL past the last. Unless reason is
+ * NULL, it stores "host_mount", "volume", "tmpfs" or "secret" there. */
+const char *sbx_snapshot_left_out(const struct sbx_snapshot *snapshot, size_t index,
+                                  const char **reason);
+
+/* Returns all that is known of the snapshot, as a JSON object with the keys "name", "image", "id",
+ * "source" (the container's name), "workdir", "created", "size" and "left_out". */
+const char *sbx_snapshot_json(const struct sbx_snapshot *snapshot);
+
+/* Frees the description. The snapshot stays. */
+void sbx_snapshot_free(struct sbx_snapshot *snapshot);
+
+/* Returns the number of snapshots in the list. */
+size_t sbx_snapshots_count(const struct sbx_snapshots *snapshots);
+
+/* Returns the snapshot at index, which belongs to the list, or NULL past the last. */
+const struct sbx_snapshot *sbx_snapshots_get(const struct sbx_snapshots *snapshots, size_t index);
+
+/* Frees the list. The snapshots stay. */
+void sbx_snapshots_free(struct sbx_snapshots *snapshots);
+
+/* ---- Changes ---- */
+
+/* How a tree differs from what was uploaded, sorted by the bytes of the paths. */
+struct sbx_changes;
+/* One path that differs. It belongs to its list. */
+struct sbx_change;
+
+enum sbx_change_kind {
+    SBX_CHANGE_ADDED = 0,
+    SBX_CHANGE_MODIFIED = 1, /* in its bytes, mode, link target or type */
+    SBX_CHANGE_DELETED = 2
+};
+
+enum sbx_verdict {
+    SBX_VERDICT_NONE = 0,     /* no host folder was given */
+    SBX_VERDICT_APPLIED = 1,  /* in a dry run: it would be */
+    SBX_VERDICT_ALREADY = 2,  /* the host folder has this change already */
+    SBX_VERDICT_CONFLICT = 3, /* the host's side was left alone */
+    SBX_VERDICT_FAILED = 4
+};
+
+enum sbx_changes_flags { SBX_CHANGES_DRY_RUN = 1 };
+
+/* Compares the tree at path (NULL: the working directory) with the record of its upload, leaving
+ * out .git and what the upload excluded. SBX_E_NOT_FOUND if no tree was uploaded there. Unless
+ * host_path is NULL, it then brings the changes to that folder. A host file that is neither as it
+ * was uploaded nor as an earlier call left it is a conflict. One bad path does not stop the others:
+ * the call returns the first failure, or else SBX_E_CONFLICT, and *changes is set all the same.
+ * Nothing is written outside the folder, through a symlink in it, or into a .git. */
+int sbx_sandbox_changes(struct sbx_sandbox *sandbox, const char *path, const char *host_path,
+                        unsigned flags, struct sbx_changes **changes, struct sbx_cancel *cancel,
+                        struct sbx_error **error);
+
+/* Returns the number of changes. */
+size_t sbx_changes_count(const struct sbx_changes *changes);
+
+/* Returns the change at index, or NULL past the last. */
+const struct sbx_change *sbx_changes_get(const struct sbx_changes *changes, size_t index);
+
+/* Frees the list and its changes. */
+void sbx_changes_free(struct sbx_changes *changes);
+
+/* Returns the absolute path in the sandbox, scrubbed. It need not be UTF-8. */
+const char *sbx_change_path(const struct sbx_change *change);
+
+/* Returns what happened to the path. */
+enum sbx_change_kind sbx_change_kind(const struct sbx_change *change);
+
+/* Returns the type that the path has now or, if it was deleted, had. */
+enum sbx_type sbx_change_type(const struct sbx_change *change);
+
+/* Returns what became of the change on the host. */
+enum sbx_verdict sbx_change_verdict(const struct sbx_change *change);
+
+/* Returns a sentence on why the change is a conflict or failed; otherwise "". */
+const char *sbx_change_message(const struct sbx_change *change);
+
+/* Returns the name that JSON output has for a kind: "added", "modified" or "deleted". */
+const char *sbx_change_kind_name(enum sbx_change_kind kind);
+
+/* Returns the name that JSON output has for a verdict: "none", "applied", "already", "conflict" or
+ * "failed". */
+const char *sbx_verdict_name(enum sbx_verdict verdict);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
