@@ -53,3 +53,5 @@ src_libcore_la_SOURCES += %D%/size.c
 src_libcore_la_SOURCES += %D%/size.h
 src_libcore_la_SOURCES += %D%/exec_times.h
 src_libcore_la_SOURCES += %D%/job_protocol.h
+src_libcore_la_SOURCES += %D%/accounts.c
+src_libcore_la_SOURCES += %D%/accounts.h

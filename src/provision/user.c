@@ -1,26 +1,9 @@
 /* The uid and gid of a container's user. */
 #include <string.h>
 
-#include "base/size.h"
+#include "base/accounts.h"
 #include "provision/info.h"
 #include "provision/peek.h"
-
-/* A line of /etc/passwd or /etc/group. */
-struct account {
-    bool found;
-    uint32_t id;
-    uint32_t gid; /* of a user */
-};
-
-static bool parse_id(const char *text, uint32_t *id)
-{
-    uint64_t number = 0;
-
-    if (!text || (*text && strcmp(text, "root") != 0 && !parse_count(text, INT32_MAX, &number)))
-        return false;
-    *id = (uint32_t)number;
-    return true;
-}
 
 static bool has_host_mount(const struct plan *plan)
 {
@@ -36,29 +19,14 @@ int plan_guess_user(struct plan *plan)
 
     if (!user)
         return error_no_memory(plan->op->error);
-    bool has_uid = parse_id(strsep(&group, ":"), &plan->uid);
+    bool has_uid = account_parse_id(strsep(&group, ":"), &plan->uid);
     bool is_root = has_uid && plan->uid == 0;
     if (!is_root && plan->engine->dialect->has_keep_id && has_host_mount(plan))
         TRY(host_info_read(plan->engine, &info, plan->op));
     plan->keep_id = info.rootless;
     /* A uid is enough to own a directory. A mapping also needs the gid that /etc/passwd gives. */
-    plan->ids_known = has_uid && (group ? parse_id(group, &plan->gid) : !plan->keep_id);
+    plan->ids_known = has_uid && (group ? account_parse_id(group, &plan->gid) : !plan->keep_id);
     return 0;
-}
-
-static void find_account(char *rest, const char *name, struct account *account)
-{
-    while (rest && !account->found) {
-        char *line = strsep(&rest, "\n");
-        const char *login = strsep(&line, ":");
-
-        strsep(&line, ":");
-        const char *id = strsep(&line, ":");
-        if (!id || !*id || (strcmp(login, name) != 0 && strcmp(id, name) != 0))
-            continue;
-        account->found = parse_id(id, &account->id);
-        parse_id(strsep(&line, ":"), &account->gid);
-    }
 }
 
 static int fail_unknown(const struct plan *plan, const char *name)
@@ -75,10 +43,9 @@ static int look_up(const struct plan *plan, const char *file, const char *name,
     struct peek peek = {0};
     int code = plan_peek(plan, file, &peek);
 
-    if (code == 0)
-        find_account(peek.bytes.data, name, account);
+    bool found = code == 0 && account_find(peek.bytes.data, name, account);
     buf_free(&peek.bytes);
-    if (code == 0 && !account->found && !parse_id(name, &account->id))
+    if (code == 0 && !found && !account_parse_id(name, &account->id))
         return fail_unknown(plan, name);
     /* Podman's `cp` looks the user up first. */
     const char *words = sbx_error_detail(*plan->op->error, "engine");
@@ -98,7 +65,7 @@ int plan_resolve_user(struct plan *plan)
     if (!copy)
         return error_no_memory(plan->op->error);
     TRY(look_up(plan, "/etc/passwd", strsep(&group_name, ":"), &user));
-    if (group_name && !parse_id(group_name, &group.id))
+    if (group_name && !account_parse_id(group_name, &group.id))
         TRY(look_up(plan, "/etc/group", group_name, &group));
     plan->uid = user.id;
     plan->gid = group_name ? group.id : user.gid;

@@ -2,11 +2,9 @@
 #include <string.h>
 
 #include "backend/copy/operations.h"
-#include "base/size.h"
+#include "base/accounts.h"
 
 #define ACCOUNTS_LIMIT ((size_t)16 << 20)
-
-enum { FIELD_NAME, FIELD_PASSWORD, FIELD_ID, FIELD_GID, FIELD_COUNT };
 
 static int begin_file(void *text, size_t index, int mode)
 {
@@ -29,16 +27,6 @@ static int end_file(void *text, size_t index, int code, const char *reason)
     return 0;
 }
 
-static bool to_id(const char *text, uint32_t *id)
-{
-    uint64_t number;
-
-    if (!text || !parse_count(text, UINT32_MAX, &number))
-        return false;
-    *id = (uint32_t)number;
-    return true;
-}
-
 /* Stores the id of a name or number, and for a user that the file has, its group in *gid. */
 static int find_id(const struct target *target, const char *file, const char *name, uint32_t *id,
                    uint32_t *gid, struct op *op)
@@ -52,19 +40,13 @@ static int find_id(const struct target *target, const char *file, const char *na
 
     if (code < 0 || text.failed)
         return code < 0 ? code : error_no_memory(op->error);
-    for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-        const char *fields[FIELD_COUNT];
-
-        for (size_t i = 0; i < FIELD_COUNT; i++)
-            fields[i] = strsep(&line, ":");
-        if (!fields[FIELD_ID] ||
-            (strcmp(fields[FIELD_NAME], name) != 0 && strcmp(fields[FIELD_ID], name) != 0))
-            continue;
-        if (to_id(fields[FIELD_ID], id) && (!gid || to_id(fields[FIELD_GID], gid)))
-            return 0;
-    }
-    if (to_id(name, id) || strcmp(name, "root") == 0)
+    struct account account = {0};
+    if (account_find(text.data, name, &account) || account_parse_id(name, &account.id)) {
+        *id = account.id;
+        if (gid)
+            *gid = account.gid;
         return 0;
+    }
     return error_set(op->error, SBX_E_UNSUPPORTED,
                      "cannot tell who should own the copies: the %s of \"%s\" has no \"%s\"", file,
                      target->container->name, name);
@@ -79,9 +61,9 @@ int copy_find_owner(const struct target *target, uint32_t *uid, uint32_t *gid, s
     if (!user)
         return error_no_memory(op->error);
     strsep(&group, ":");
-    if (*user && !(group && to_id(user, uid)))
+    if (*user && !(group && account_parse_id(user, uid)))
         TRY(find_id(target, "/etc/passwd", user, uid, gid, op));
-    if (group && *group && !to_id(group, gid))
+    if (group && *group && !account_parse_id(group, gid))
         TRY(find_id(target, "/etc/group", group, gid, NULL, op));
     return 0;
 }
