@@ -30,7 +30,8 @@ struct sbx_backend {
     /* Stores each sbx_call_next_entry(); the call's paths are the roots of the entries. Missing
      * parents are made, with mode 0755, and a directory that exists keeps its mode. A file is
      * written through a symlink, whole or not at all, and keeps the owner of the one it replaces;
-     * a symlink replaces a file or a symlink. Nothing replaces a directory. */
+     * a symlink replaces a file or a symlink. Nothing replaces a directory, and only a file whose
+     * mode is given as read-only replaces a read-only one. */
     int (*put)(void *self, struct sbx_call *call);
 
     /* Sends the regular file at each of the call's paths, in order, following symlinks. */

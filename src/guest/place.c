@@ -87,8 +87,12 @@ int draft_begin(struct draft *draft, const char *path, int mode)
     TRY(follow_links(draft));
     if (draft->replaces && !S_ISREG(draft->old.st_mode))
         return S_ISDIR(draft->old.st_mode) ? EISDIR : ENXIO;
-    /* A rename would succeed where a command's write is refused. */
-    if (draft->replaces && access(draft->path.data, W_OK) != 0)
+    /* A rename would succeed where a command's write is refused. That is wanted only for a new copy
+     * of a read-only file, such as one of git's objects. */
+    bool both_read_only = mode != SBX_MODE_AUTO &&
+                          !(((mode_t)mode | draft->old.st_mode) & S_IWUSR) &&
+                          draft->old.st_uid == geteuid();
+    if (draft->replaces && !both_read_only && access(draft->path.data, W_OK) != 0)
         return errno;
     draft->mode = mode;
     if (mode == SBX_MODE_AUTO)

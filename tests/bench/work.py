@@ -39,7 +39,7 @@ class Data:
 
 
 class Contender:
-    """Has a method for each row that it can do, which does the work once and returns its seconds."""
+    """Has a method for each row that it can do, which works once and returns the seconds."""
 
     name = ""
 

@@ -187,3 +187,15 @@ Test(transfer, a_secret_file_is_private_and_leaves_no_trace_beside_it)
     cr_assert_str_eq(test_host_sh("find out -type f -printf '%P %m\\n' | sort"),
                      "keys/id 600\nshared 440\ntoken 600\n");
 }
+
+Test(transfer, a_tree_with_read_only_files_can_be_uploaded_again)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    CHECK_OK(test_write(sandbox, "tree/object", "old", 0444));
+    test_write_file("in/object", "new", 3, 0444);
+    CHECK_OK(test_upload(sandbox, test_batch_of("tree", "in")));
+    CHECK_FAILS(test_write(sandbox, "tree/object", "bad", 0644), SBX_E_PERMISSION_DENIED);
+    CHECK_FAILS(test_write(sandbox, "tree/object", "bad", SBX_MODE_AUTO), SBX_E_PERMISSION_DENIED);
+    cr_assert_str_eq(test_fetch(sandbox, "tree/object"), "new");
+}

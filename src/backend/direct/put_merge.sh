@@ -165,6 +165,12 @@ is_real_file() {
     [ -f "$1" ] && [ ! -L "$1" ]
 }
 
+# may_replace SOURCE DESTINATION: a read-only file, such as one of git's objects, gives way only to
+# another.
+may_replace() {
+    true >>"$2" || { [ "$kind" = set ] && ! true >>"$1"; }
+}
+
 # merge FROM TO: both are directories. The forks are for each batch, not for each file.
 merge() {
     local from="$1" to="$2" new='' old='' count=0 name
@@ -178,7 +184,7 @@ merge() {
         if ! exists "$to/$name"; then
             new=$new$name/
         elif [ "$name" != - ] && is_real_file "$from/$name" && is_real_file "$to/$name" &&
-            true 2>/dev/null >>"$to/$name"; then
+            may_replace "$from/$name" "$to/$name" 2>/dev/null; then
             old=$old$name/
         else
             place "$from" "$to" "$name"

@@ -193,7 +193,8 @@ static int fill(struct place *place, const struct sbx_entry *entry, struct fake_
     struct fake_node *node = place->node;
     if (node->type == SBX_DIRECTORY)
         return SBX_E_IS_DIRECTORY;
-    TRY(require(entry->type == SBX_FILE ? node : place->parent, S_IWUSR, flags));
+    bool both_read_only = entry->mode != SBX_MODE_AUTO && !((entry->mode | node->mode) & S_IWUSR);
+    TRY(require(entry->type == SBX_FILE && !both_read_only ? node : place->parent, S_IWUSR, flags));
     fake_content_unref(node->content);
     node->content = fake_content_ref(content);
     node->type = entry->type;
