@@ -15,6 +15,7 @@
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define SMALLEST_MEMORY (6 << 20) /* Docker's own floor */
 #define MOST_PIDS 4194304         /* the kernel's */
+#define FEWEST_PIDS 8             /* PID 1, a channel and the runtime's own threads need these */
 #define MOST_CPUS 65536
 #define MOST_GPUS 1024
 #define LONGEST_LABEL 65536
@@ -174,8 +175,8 @@ int value_pids(const char *text, struct strv *items, struct sbx_error **error)
 
     if (lifts_limit(text) || strcmp(text, "-1") == 0)
         return accept_as(UNLIMITED, items);
-    if (!parse_count(text, MOST_PIDS, &count) || count == 0)
-        return value_refuse(text, "a whole number from 1 to 4194304, or " UNLIMITED, error);
+    if (!parse_count(text, MOST_PIDS, &count) || count < FEWEST_PIDS)
+        return value_refuse(text, "a whole number from 8 to 4194304, or " UNLIMITED, error);
     return accept_number(count, items);
 }
 

@@ -128,7 +128,7 @@ Test(spec, refuses_bad_values_by_name_and_stays_as_it_was)
         {"cpus", "0"},
         {"cpus", "1,5"},
         {"cpus", "nan"},
-        {"pids", "0"},
+        {"pids", "7"},
         {"pids", "1.5"},
         {"network", "a,b"},
         {"network", "container:"},
@@ -210,7 +210,7 @@ Test(spec, fingerprint_is_the_documented_hash)
 
 Test(spec, fingerprint_covers_every_field_but_the_name)
 {
-    static const char *const values[] = {"other", "/a:/b", "/other", "A=b",      "7",
+    static const char *const values[] = {"other", "/a:/b", "/other", "A=b",      "9",
                                          "7g",    "true",  "false",  "10.0.0.1", "never"};
     const char *plain = fingerprint(SPEC_OF(NULL));
     const char *name;
