@@ -39,7 +39,7 @@ unsigned args_flag(const struct args *args, const char *name, unsigned flag);
 const struct given *args_next(const struct args *args, const char *name,
                               const struct given *previous);
 #define ARGS_EACH(item, args, name)                                                                \
-    for (const struct given *item = args_next(args, name, NULL); item;                             \
+    for (const struct given *(item) = args_next(args, name, NULL); (item);                         \
          (item) = args_next(args, name, item))
 
 /* Checks text against the option's type, and stores its number if it has one. */
