@@ -1,6 +1,7 @@
 /* upload, download and write. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "cli/console.h"
@@ -114,6 +115,25 @@ static int add_stdin(struct cli *cli, struct sbx_batch *batch, const char *path,
     return 0;
 }
 
+/* A tree keeps its own modes, and would leave the option without effect. */
+static int refuse_mode_for_tree(struct cli *cli, const char *path)
+{
+    return error_path(&cli->error, SBX_E_IS_DIRECTORY, path,
+                      args_text(&cli->args, "mode")
+                          ? "is a directory, and --mode is for one file"
+                          : "is a directory, and --secret is for one file");
+}
+
+/* A failure to tell is left for the download itself to report. */
+static bool is_directory(struct cli *cli, const char *path)
+{
+    OWNED(sbx_listing) *listing = NULL;
+
+    return sbx_sandbox_stat(cli->sandbox, path, SBX_STAT_FOLLOW, &listing, cli->cancel, NULL) ==
+               0 &&
+           sbx_entry_type(sbx_listing_get(listing, 0)) == SBX_DIRECTORY;
+}
+
 static int upload_one(struct cli *cli, const char *host_path, const char *path)
 {
     OWNED(sbx_batch) *batch = cli_new_batch(cli);
@@ -132,7 +152,12 @@ static int upload_one(struct cli *cli, const char *host_path, const char *path)
 
 static int run_upload(struct cli *cli)
 {
-    return upload_one(cli, args_operand(&cli->args, 1), args_operand(&cli->args, 2));
+    const char *host_path = args_operand(&cli->args, 1);
+    struct stat status;
+
+    if (args_text(&cli->args, "mode") && stat(host_path, &status) == 0 && S_ISDIR(status.st_mode))
+        return refuse_mode_for_tree(cli, host_path);
+    return upload_one(cli, host_path, args_operand(&cli->args, 2));
 }
 
 static int run_write(struct cli *cli)
@@ -167,6 +192,8 @@ static int run_download(struct cli *cli)
     sbx_batch_add_path(batch, args_operand(args, 1), to_stdout ? NULL : args_operand(args, 2),
                        mode);
     TRY(cli_attach(cli));
+    if (mode != SBX_MODE_AUTO && is_directory(cli, args_operand(args, 1)))
+        return refuse_mode_for_tree(cli, args_operand(args, 1));
     TRY(cli_download(cli, batch));
     if (to_stdout) {
         size_t len = 0;

@@ -18,6 +18,7 @@ struct server {
     struct limits limits;
     struct peer peer;
     struct workers *workers;
+    bool lacks_sandbox; /* the last try to find or open it failed */
 };
 
 static void server_free(struct server *server)
@@ -45,9 +46,18 @@ static int prepare_sandbox(const struct server *server, struct sbx_sandbox *sand
     return cli_pass_secrets(server->cli, sandbox, error);
 }
 
+/* Tells the operator, once. The client hears of it from its calls. */
+static void note_failure(struct server *server, const struct sbx_error *error)
+{
+    if (server->lacks_sandbox || sbx_error_code(error) == SBX_E_CANCELLED)
+        return;
+    server->lacks_sandbox = true;
+    console_note("Sandbox error: %s", sbx_error_message(error));
+}
+
 static int open_sandbox(void *data, struct sbx_sandbox **sandbox, struct sbx_error **error)
 {
-    const struct server *server = data;
+    struct server *server = data;
     const struct cli *cli = server->cli;
     int code = server->spec
                    ? sbx_sandbox_create(cli->engine, server->spec, sandbox, cli->cancel, error)
@@ -57,14 +67,14 @@ static int open_sandbox(void *data, struct sbx_sandbox **sandbox, struct sbx_err
     if (code == 0)
         code = prepare_sandbox(server, *sandbox, error);
     if (code == 0) {
+        server->lacks_sandbox = false;
         if (args_switch(&cli->args, "keep"))
             console_note("%s", sbx_container_name(sbx_sandbox_container(*sandbox)));
         return 0;
     }
     sbx_sandbox_free(TAKE(*sandbox));
     error_prefix(error, "the sandbox could not be %s: ", server->spec ? "created" : "opened");
-    if (code != SBX_E_CANCELLED)
-        console_note("Sandbox error: %s", sbx_error_message(*error));
+    note_failure(server, *error);
     return code;
 }
 
@@ -140,6 +150,7 @@ static int plan_attach(struct server *server)
 {
     struct cli *cli = server->cli;
     OWNED(sbx_container) *container = NULL;
+    AUTO_ERROR struct sbx_error *error = NULL;
 
     for (size_t i = 0; i < cli->args.count; i++) {
         const struct given *given = &cli->args.options[i];
@@ -150,8 +161,9 @@ static int plan_attach(struct server *server)
                               given->name);
     }
     TRY(cli_collect_env(cli, &server->env));
-    /* A failure is met again when the sandbox is opened, and reaches the client from there. */
-    sbx_container_find(cli->engine, args_operand(&cli->args, 0), &container, cli->cancel, NULL);
+    if (sbx_container_find(cli->engine, args_operand(&cli->args, 0), &container, cli->cancel,
+                           &error) != 0)
+        note_failure(server, error);
     describe_container(&server->description, container, args_text(&cli->args, "workdir"));
     return 0;
 }
@@ -187,6 +199,7 @@ static int run_mcp(struct cli *cli)
                       &cli->error));
     int code = read_messages(&server);
     int failure = workers_finish(server.workers, &cli->sandbox);
+    cli->status = server.lacks_sandbox ? STATUS_FAILED : 0;
     if (failure == 0)
         return code;
     error_clear(&cli->error);

@@ -19,6 +19,7 @@ Test(cli_files, transfers_take_trees_filters_and_standard_streams)
            "sbx download $N bin - | cmp - random && echo key | sbx write $N key --secret");
     cr_assert_str_eq(CLI_OK("sbx exec $N -- stat -c %%a bin key").out, "751\n600\n");
     cr_assert_str_eq(CLI_OK("sbx download $N key key --secret && stat -c %%a key").out, "600\n");
+    CHECK_CONTAINS(CLI_EXITS(1, "sbx download $N copy open --secret").err, "for one file");
     CHECK_JSON(CLI_OK("sbx download $N key - --json").out, "content", "\"key\\n\"");
     CHECK_JSON(CLI_EXITS(1, "echo x | sbx write $N copy --json").out, "error.code",
                "\"is_directory\"");

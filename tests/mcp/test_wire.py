@@ -42,6 +42,13 @@ def test_a_failed_create_is_a_tool_error_and_is_tried_again(serve, own, engine_w
     assert wire.end() == 0
 
 
+def test_a_missing_sandbox_is_a_tool_error_and_a_failed_run(serve, own):
+    wire = serve(own[0])
+    wire.call(1, "ls")
+    assert wire.receive()["result"]["content"][0]["text"].startswith("sandbox_gone: ")
+    assert wire.end() == 1
+
+
 @pytest.mark.parametrize(("ending", "status"), [("input", 0), ("signal", 143)])
 def test_the_end_stops_calls_and_removes_the_sandbox(serve, own, ending, status):
     name, spec = own

@@ -58,6 +58,7 @@ Test(cli_usage, bad_values_are_refused_before_any_engine_call)
         {"exec box --user '' -c :", 2, "--user"},
         {"exec box --workdir '' -c :", 2, "--workdir"},
         {"create --secret-env PATH", 2, "Give it to each exec"},
+        {"upload box . a --mode 600", 1, "--mode is for one file"},
         {"create --reuse", 2, "--name"},
         {"edit box f --old a", 2, "--new or --new-file"},
         {"edit box f --old a --old-file b --new c", 2, "--old or --old-file"},
@@ -77,6 +78,9 @@ Test(cli_usage, bad_values_are_refused_before_any_engine_call)
         CHECK_CONTAINS(test_json_at(json.out, "error.message"), cases[i].said);
         cr_assert_not(engine_was_called(), "%s", cases[i].words);
     }
+    CHECK_CONTAINS(without_engine("mcp box --memory 1g").err, "cannot go with a NAME");
+    CHECK_CONTAINS(without_engine("mcp --timeout 9 --max-timeout 8").err, "longer than");
+    cr_assert_not(engine_was_called());
     cr_assert_eq(without_engine("list").status, 1);
     cr_assert(engine_was_called());
 }
