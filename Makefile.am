@@ -47,4 +47,5 @@ include src/sandbox/Makefile.inc
 include src/guest/Makefile.inc
 include src/cli/Makefile.inc
 include src/mcp/Makefile.inc
+include src/python/Makefile.inc
 include tests/Makefile.inc

@@ -58,3 +58,4 @@ include %D%/conformance/Makefile.inc
 include %D%/engine/Makefile.inc
 include %D%/lifecycle/Makefile.inc
 include %D%/bench/Makefile.inc
+include %D%/python/Makefile.inc

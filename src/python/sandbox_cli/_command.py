@@ -1,0 +1,197 @@
+"""Commands, their output as it comes, and their results."""
+
+from __future__ import annotations
+
+import codecs
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ._calls import c_callback, current
+from ._errors import CommandError
+from ._native import (
+    AnyPath,
+    Data,
+    Owned,
+    Text,
+    copy,
+    lib,
+    readable,
+    sized,
+    to_array,
+    to_bytes,
+    to_count,
+    to_int,
+    to_list,
+    to_path,
+    to_seconds,
+    to_text,
+)
+
+Command = Text | Sequence[AnyPath]
+Outcome = Literal[
+    "exited", "signaled", "timed_out", "oom_killed", "cancelled", "not_started", "unknown"
+]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+STDOUT, STDERR = 1, 2
+CHECK_TAIL = 2000
+
+
+@dataclass(frozen=True, init=False)
+class Result:
+    """How a command ended, and its scrubbed, capped output."""
+
+    exit_code: int
+    stdout_bytes: bytes
+    stderr_bytes: bytes
+    outcome: Outcome
+    message: str
+    """Why the command did not simply exit; "" if it did."""
+    dropped: tuple[int, int]
+    """How many bytes of stdout and of stderr the cap dropped."""
+    duration: float
+
+    def __init__(
+        self,
+        exit_code: int = 0,
+        stdout: Data = b"",
+        stderr: Data = b"",
+        outcome: Outcome = "exited",
+        message: str = "",
+        dropped: tuple[int, int] = (0, 0),
+        duration: float = 0.0,
+    ) -> None:
+        vars(self).update(
+            exit_code=exit_code,
+            stdout_bytes=to_bytes("stdout", stdout),
+            stderr_bytes=to_bytes("stderr", stderr),
+            outcome=outcome,
+            message=message,
+            dropped=dropped,
+            duration=duration,
+        )
+
+    @property
+    def stdout(self) -> str:
+        """stdout_bytes as UTF-8, with U+FFFD for what is not."""
+        return readable(self.stdout_bytes)
+
+    @property
+    def stderr(self) -> str:
+        """stderr_bytes as UTF-8, with U+FFFD for what is not."""
+        return readable(self.stderr_bytes)
+
+    @property
+    def truncated(self) -> bool:
+        """Whether the cap dropped anything."""
+        return any(self.dropped)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command exited 0."""
+        return self.outcome == "exited" and self.exit_code == 0
+
+    def check(self) -> Result:
+        """Returns the result if the command exited 0, and raises CommandError otherwise."""
+        if self.ok:
+            return self
+        cause = self.message or f"the command exited with status {self.exit_code}"
+        error = CommandError(f"{cause}\n{(self.stderr or self.stdout)[-CHECK_TAIL:]}".rstrip())
+        error.result = self
+        raise error
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A piece of scrubbed output. A character that two pieces share is in the second's text."""
+
+    stream: Literal["stdout", "stderr"]
+    text: str
+    data: bytes
+
+
+OnOutput = Callable[[Chunk], object]
+
+
+class Listener:
+    """Hands a command's output to the user's function, which stops it by returning False."""
+
+    def __init__(self, function: OnOutput) -> None:
+        self._function = function
+        decoder = codecs.getincrementaldecoder("utf-8")
+        self._decoders = {STDOUT: decoder("replace"), STDERR: decoder("replace")}
+
+    def send(self, stream: int, data: bytes, is_last: bool = False) -> bool:
+        text = self._decoders[stream].decode(data, is_last)
+        chunk = Chunk("stdout" if stream == STDOUT else "stderr", text, data)
+        return not (data or text) or current().call_back(self._function, chunk) is not False
+
+    def flush(self) -> None:
+        for stream in self._decoders:
+            self.send(stream, b"", is_last=True)
+
+
+@c_callback(
+    ctypes.c_bool, ctypes.py_object, ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, failed=False
+)
+def report_output(listener: Listener, stream: int, data: int, size: int) -> bool:
+    return listener.send(stream, copy(data, size))
+
+
+def native_command(
+    command: Command,
+    *,
+    timeout: float | None = None,
+    max_output: int | None = None,
+    workdir: AnyPath | None = None,
+    env: Mapping[str, Text] | None = None,
+    user: str | int | None = None,
+    input: Data | None = None,
+    input_fd: int | None = None,
+    merge: bool = False,
+    listener: Listener | None = None,
+) -> Owned:
+    if isinstance(command, (str, bytes)):
+        address = lib.command_new_script(to_text("the command", command))
+    else:
+        address = lib.command_new_argv(to_array(to_list("an argument", command)))
+    made = Owned.made(address, lib.command_free, listener)
+    if timeout is not None:
+        lib.command_set_timeout(made, to_seconds("timeout", timeout))
+    if max_output is not None:
+        lib.command_set_max_output(made, to_count("max_output", max_output))
+    if workdir is not None:
+        lib.command_set_workdir(made, to_path(workdir))
+    for name, value in (env or {}).items():
+        lib.command_set_env(made, *to_variable(name, value))
+    if user is not None:
+        lib.command_set_user(made, to_text("user", str(user)))
+    if input is not None and input_fd is not None:
+        raise TypeError("give input or input_fd, not both")
+    if input is not None:
+        data = to_bytes("input", input)
+        lib.command_set_input(made, data, len(data))
+    if input_fd is not None:
+        lib.command_set_input_fd(made, to_int("input_fd", input_fd))
+    if merge:
+        lib.command_set_merge(made, True)
+    if listener:
+        lib.command_set_output(made, report_output, id(listener))
+    return made
+
+
+def to_variable(name: str, value: Text) -> tuple[bytes, bytes]:
+    return to_text("a variable's name", name), to_text(f"the variable {name!r}", value)
+
+
+def read_result(result: object) -> Result:
+    return Result(
+        lib.result_exit_code(result),
+        sized(lib.result_stdout, result),
+        sized(lib.result_stderr, result),
+        OUTCOMES[lib.result_outcome(result)],
+        readable(lib.result_message(result)),
+        (lib.result_dropped(result, STDOUT), lib.result_dropped(result, STDERR)),
+        lib.result_duration(result),
+    )

@@ -1,0 +1,194 @@
+"""Opening a sandbox, and running commands in it."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ._calls import blocking, call, current
+from ._changes import Changes
+from ._command import Command, Listener, OnOutput, Result, native_command, read_result
+from ._engine import Backend, Container, Engine, container_name
+from ._files import FileTools
+from ._jobs import Jobs
+from ._native import AnyPath, Data, Owned, Text, lib, to_flags, to_int, to_list, to_text
+from ._snapshot import Snapshot, read_snapshot
+from ._spec import Spec, native_spec
+from ._transfer import Transfers
+
+EngineChoice = Engine | str | Sequence[str] | None
+
+
+def _choose_engine(engine: EngineChoice, backend: Backend | None, secrets: list[bytes]) -> Engine:
+    if not isinstance(engine, Engine):
+        return Engine(engine, backend=backend, secrets=secrets)
+    if backend is not None:
+        raise TypeError("an Engine has its own backend: use Engine(backend=...)")
+    return engine
+
+
+def _all_secrets(secrets: Text | Iterable[Text], env: Mapping[str, Text] | None) -> list[bytes]:
+    return to_list("a secret", secrets) + to_list("a secret", (env or {}).values())
+
+
+class Sandbox(FileTools, Transfers, Jobs, Changes):
+    """Commands and files in one container. Many threads may use it at once.
+
+    Get one from create(), attach() or Fake.open().
+    """
+
+    _engine: Engine | None = None
+
+    @classmethod
+    def _open(cls, function: Any, engine: Engine, what: object) -> Sandbox:
+        native = Owned(lib.sandbox_free, engine)
+        call(function, engine._native, what, native.out)
+        box = cls(native)
+        box._engine = engine
+        current().undo = box._close_or_warn
+        return box
+
+    @classmethod
+    @blocking
+    def create(
+        cls,
+        spec: Spec | None = None,
+        *,
+        engine: EngineChoice = None,
+        backend: Backend | None = None,
+        timeout: float | None = None,
+        max_output: int | None = None,
+        secrets: Text | Iterable[Text] = (),
+        secret_env: Mapping[str, Text] | None = None,
+        require: str | Iterable[str] = (),
+        **fields: object,
+    ) -> Sandbox:
+        """Creates a container, which is removed when the sandbox is closed or this process ends.
+
+        fields are those of Spec, and override spec's. timeout and max_output are the defaults of
+        commands. secret_env holds variables whose values are secrets. require names programs that
+        the image must have.
+        """
+        hidden = _all_secrets(secrets, secret_env)
+        chosen = _choose_engine(engine, backend, hidden)
+        box = cls._open(lib.sandbox_create, chosen, native_spec(spec, fields))
+        box._configure(timeout, max_output, hidden, secret_env)
+        box.require_tool(*to_list("a tool", require))
+        return box
+
+    @classmethod
+    @blocking
+    def attach(
+        cls,
+        container: Container | str,
+        *,
+        engine: EngineChoice = None,
+        backend: Backend | None = None,
+        workdir: AnyPath | None = None,
+        timeout: float | None = None,
+        max_output: int | None = None,
+        secrets: Text | Iterable[Text] = (),
+        secret_env: Mapping[str, Text] | None = None,
+    ) -> Sandbox:
+        """Opens a sandbox on any container, by name or full id. It never removes the container."""
+        hidden = _all_secrets(secrets, secret_env)
+        chosen = _choose_engine(engine, backend, hidden)
+        box = cls._open(lib.sandbox_attach, chosen, container_name(container))
+        box._configure(timeout, max_output, hidden, secret_env)
+        if workdir is not None:
+            box._set_workdir(workdir)
+        return box
+
+    @blocking
+    def exec(
+        self,
+        command: Command,
+        *,
+        timeout: float | None = None,
+        max_output: int | None = None,
+        workdir: AnyPath | None = None,
+        env: Mapping[str, Text] | None = None,
+        user: str | int | None = None,
+        input: Data | None = None,
+        input_fd: int | None = None,
+        merge: bool = False,
+        on_output: OnOutput | None = None,
+    ) -> Result:
+        """Runs a script with /bin/sh, or a list as an argv. A failed command is a result.
+
+        merge joins stderr to stdout, in order. on_output gets every Chunk as it comes, uncapped,
+        and cancels the command by returning False.
+        """
+        listener = None if on_output is None else Listener(on_output)
+        native = native_command(
+            command,
+            timeout=timeout,
+            max_output=max_output,
+            workdir=workdir,
+            env=env,
+            user=user,
+            input=input,
+            input_fd=input_fd,
+            merge=merge,
+            listener=listener,
+        )
+        result = Owned(lib.result_free)
+        self._call(lib.sandbox_exec, native, result.out)
+        if listener:
+            listener.flush()
+        return read_result(result)
+
+    @blocking
+    def terminal(
+        self,
+        command: Command | None = None,
+        *,
+        workdir: AnyPath | None = None,
+        env: Mapping[str, Text] | None = None,
+        user: str | int | None = None,
+        input_fd: int = 0,
+        output_fd: int = 1,
+    ) -> int:
+        """Runs a command, or a shell, on a terminal and returns its status. Nothing is scrubbed."""
+        native = None
+        if command is not None:
+            native = native_command(command, workdir=workdir, env=env, user=user)
+        elif (workdir, env, user) != (None, None, None):
+            raise TypeError('workdir, env and user need a command, such as ["sh"]')
+        descriptors = to_int("input_fd", input_fd), to_int("output_fd", output_fd)
+        status = ctypes.c_int()
+        self._call(lib.sandbox_terminal, native, *descriptors, ctypes.byref(status))
+        return status.value
+
+    @blocking
+    def snapshot(self, name: str | None = None, *, allow_secrets: bool = False) -> Snapshot:
+        """Saves the container's files as a local image, which stays until it is removed.
+
+        Files written as secrets are left out. A registered secret in another is a ConflictError.
+        """
+        made = Owned(lib.snapshot_free)
+        chosen = None if name is None else to_text("the name", name)
+        self._call(lib.sandbox_snapshot, chosen, to_flags(allow_secrets), made.out)
+        snapshot, engine = read_snapshot(made), self._engine
+        assert engine
+        current().undo = lambda: engine.remove_snapshot(snapshot)
+        return snapshot
+
+    @blocking
+    def require_tool(self, *tools: Text) -> None:
+        """Raises MissingToolError unless commands can start each of the programs."""
+        for tool in tools:
+            self._call(lib.sandbox_require_tool, to_text("a tool", tool))
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._close_or_warn()
+
+    def __repr__(self) -> str:
+        return f"<Sandbox {self.name}{' (closed)' if self.closed else ''}>"
