@@ -866,7 +866,10 @@ void sbx_wait_free(struct sbx_wait *wait);
 
 /* ---- Terminal ---- */
 
-/* Runs command, or if that is NULL bash or else sh, on the terminal that input_fd and output_fd are
+/* The script that starts bash if there is one, or else sh. */
+#define SBX_TERMINAL_SHELL "command -v bash >/dev/null && exec bash; exec /bin/sh"
+
+/* Runs command, or if that is NULL SBX_TERMINAL_SHELL, on the terminal that input_fd and output_fd are
  * open on, and stores its exit status. Of the command, only the argv or script, the variables, the
  * directory and the user count. Nothing that it prints is scrubbed. The terminal's settings are
  * restored however the call ends, and a cancel hangs the command up. The image needs /bin/sh. */

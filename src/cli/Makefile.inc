@@ -32,3 +32,7 @@ src_libfront_la_SOURCES += %D%/tables.c
 src_libfront_la_SOURCES += %D%/tables.h
 src_libfront_la_SOURCES += %D%/transfer.c
 src_libfront_la_SOURCES += %D%/values.c
+src_libfront_la_SOURCES += %D%/job.c
+src_libfront_la_SOURCES += %D%/render_job.c
+src_libfront_la_SOURCES += %D%/render_job.h
+src_libfront_la_SOURCES += %D%/shell.c

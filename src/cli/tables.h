@@ -68,6 +68,13 @@ bool word_has_sub_verbs(const char *word);
 
 extern const struct verb verb_run;
 extern const struct verb verb_exec;
+extern const struct verb verb_shell;
+extern const struct verb verb_job_start;
+extern const struct verb verb_job_list;
+extern const struct verb verb_job_logs;
+extern const struct verb verb_job_wait;
+extern const struct verb verb_job_kill;
+extern const struct verb verb_job_rm;
 extern const struct verb verb_upload;
 extern const struct verb verb_download;
 extern const struct verb verb_read;

@@ -38,29 +38,43 @@ static void show_result(struct tool_call *call, const struct sbx_result *result)
     render_result(&call->structured, result, sbx_sandbox_backend(call->sandbox));
 }
 
-static int run_execute(struct tool_call *call)
+int call_timeout(struct tool_call *call, double fallback, double *timeout)
 {
-    double timeout = call_number(call, "timeout", call->limits->timeout);
-    AUTO_BUF struct buf input = {0};
-    OWNED(sbx_result) *result = NULL;
+    *timeout = call_number(call, "timeout", fallback);
+    if (*timeout > 0 && *timeout <= call->limits->max_timeout)
+        return 0;
+    return error_set(&call->error, SBX_E_INVALID_ARGUMENT,
+                     "timeout is in seconds, and must be above 0 and at most %g",
+                     call->limits->max_timeout);
+}
+
+int call_command(struct tool_call *call, double usual_timeout, struct sbx_command **command)
+{
+    double timeout;
     const char *script;
     const char *workdir;
 
-    if (!(timeout > 0 && timeout <= call->limits->max_timeout))
-        return error_set(&call->error, SBX_E_INVALID_ARGUMENT,
-                         "timeout is in seconds, and must be above 0 and at most %g",
-                         call->limits->max_timeout);
+    TRY(call_timeout(call, usual_timeout, &timeout));
     TRY(call_string(call, "command", &script));
     TRY(call_string(call, "workdir", &workdir));
-    TRY(call_content(call, "stdin", &input));
-
-    OWNED(sbx_command) *command = sbx_command_new_script(script);
-    if (!command)
+    *command = sbx_command_new_script(script);
+    if (!*command)
         return error_no_memory(&call->error);
-    sbx_command_set_timeout(command, timeout);
-    sbx_command_set_max_output(command, call->limits->max_output);
+    sbx_command_set_timeout(*command, timeout);
     if (workdir && *workdir)
-        sbx_command_set_workdir(command, workdir);
+        sbx_command_set_workdir(*command, workdir);
+    return 0;
+}
+
+static int run_execute(struct tool_call *call)
+{
+    AUTO_BUF struct buf input = {0};
+    OWNED(sbx_command) *command = NULL;
+    OWNED(sbx_result) *result = NULL;
+
+    TRY(call_command(call, call->limits->timeout, &command));
+    TRY(call_content(call, "stdin", &input));
+    sbx_command_set_max_output(command, call->limits->max_output);
     if (input.len > 0)
         sbx_command_set_input(command, input.data, input.len);
     TRY(sbx_sandbox_exec(call->sandbox, command, &result, call->cancel, &call->error));

@@ -11,6 +11,11 @@
 // clang-format off
 static const struct tool *const tools[] = {
     &mcp_execute,
+    &mcp_job_start,
+    &mcp_job_list,
+    &mcp_job_logs,
+    &mcp_job_wait,
+    &mcp_job_kill,
     &mcp_read,
     &mcp_write,
     &mcp_edit,

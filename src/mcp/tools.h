@@ -83,10 +83,19 @@ int call_resolve(struct tool_call *call, const char *path, char **clean);
 double call_number(const struct tool_call *call, const char *name, double fallback);
 /* Returns flag if the argument is true, and otherwise 0. */
 unsigned call_flag(const struct tool_call *call, const char *name, unsigned flag);
+/* Stores the "timeout" argument, if the operator allows it. */
+int call_timeout(struct tool_call *call, double fallback, double *timeout);
+/* Stores the command that the arguments "command", "timeout" and "workdir" describe. */
+int call_command(struct tool_call *call, double usual_timeout, struct sbx_command **command);
 /* Adds a remark in brackets to the text, on a line of its own. */
 void call_remark(struct tool_call *call, const char *format, ...) PRINTF_LIKE(2, 3);
 
 extern const struct tool mcp_execute;
+extern const struct tool mcp_job_start;
+extern const struct tool mcp_job_list;
+extern const struct tool mcp_job_logs;
+extern const struct tool mcp_job_wait;
+extern const struct tool mcp_job_kill;
 extern const struct tool mcp_read;
 extern const struct tool mcp_write;
 extern const struct tool mcp_edit;

@@ -46,6 +46,8 @@ static int check(const struct session *session, struct op *op)
 {
     if (session->command->refused)
         return error_copy(op->error, session->command->refused);
+    if (session->command->argv.failed)
+        return error_no_memory(op->error);
     if (!session->sandbox->container)
         return error_set(op->error, SBX_E_UNSUPPORTED,
                          "a terminal needs a real container, and this sandbox has the %s backend",
@@ -85,7 +87,7 @@ static int prepare(const struct session *session, struct op *op)
 
     int status = sbx_result_exit_code(result);
     if (status == STATUS_NO_PROGRAM || status == 127) {
-        const char *tool = status == 127 || !program ? "/bin/sh" : program;
+        const char *tool = status == 127 ? "/bin/sh" : program;
 
         error_format(op->error, SBX_E_MISSING_TOOL,
                      "the sandbox has no program \"%s\" to run on the terminal", tool);
@@ -115,7 +117,6 @@ static int run_client(const struct session *session, int *wait_status, struct op
     strv_add(&args, session->sandbox->container->id);
     add_step(&args, session, "run");
     strv_add_all(&args, strv_items(&session->command->argv));
-    args.failed |= session->command->argv.failed;
 
     TRY(engine_start_on_terminal(session->sandbox->target.engine, &args, session->fds, &process,
                                  op));
@@ -185,14 +186,17 @@ int sbx_sandbox_terminal(struct sbx_sandbox *sandbox, const struct sbx_command *
                          int input_fd, int output_fd, int *status, struct sbx_cancel *cancel,
                          struct sbx_error **error)
 {
-    static const struct sbx_command shell = {.input_fd = -1};
+    AUTO_COMMAND struct sbx_command *shell =
+        command ? NULL : sbx_command_new_script(SBX_TERMINAL_SHELL);
     struct session session = {.sandbox = sandbox,
-                              .command = command ? command : &shell,
+                              .command = command ? command : shell,
                               .fds = {input_fd, output_fd, output_fd}};
     struct op op;
 
     if (!status)
         return error_set(error, SBX_E_INVALID_ARGUMENT, "the status is NULL");
+    if (!session.command)
+        return error_no_memory(error);
     TRY(sandbox_enter(sandbox, &op, cancel, error));
     int code = run(&session, status, &op);
     free(session.workdir);

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The three steps of a terminal session: STEP TOKEN ARGUMENT...
-#   prepare TOKEN SAVE [PROGRAM]   checks the program, and if SAVE is 1 saves our variables
-#   run TOKEN [ARGV...]            becomes the session, with those variables
+#   prepare TOKEN SAVE PROGRAM     checks the program, and if SAVE is 1 saves our variables
+#   run TOKEN ARGV...              becomes the session, with those variables
 #   end TOKEN                      hangs the session up, and says so, if it is still there
 # Variables go through a file in memory, because an engine's argv is public.
 
@@ -28,10 +28,10 @@ sbx_is_session() {
 
 case $sbx_step in
 prepare)
-    if [ $# -gt 1 ]; then
-        case $2 in */*) [ -f "$2" ] && [ -x "$2" ] ;; *) command -v -- "$2" >/dev/null ;; esac ||
-            exit 3
-    fi
+    case $2 in
+    */*) [ -f "$2" ] && [ -x "$2" ] ;;
+    *) command -v -- "$2" >/dev/null ;;
+    esac || exit 3
     umask 077
     [ "$1" = 0 ] || (unset TERM SHLVL && export -p) >"$sbx_file"
     ;;
@@ -39,7 +39,6 @@ run)
     # shellcheck disable=SC1090
     [ ! -e "$sbx_file" ] || . "$sbx_file"
     sbx_forget
-    [ $# -gt 0 ] || set -- "$(command -v bash || echo /bin/sh)"
     export SANDBOX_CLI_TERMINAL="$sbx_token"
     exec "$@"
     ;;

@@ -1,0 +1,286 @@
+#include <inttypes.h>
+#include <limits.h>
+
+#include "cli/render_job.h"
+#include "mcp/tools.h"
+
+// clang-format off
+#define JOB_ARGUMENT {"job", MEMBER_STRING, MEMBER_REQUIRED, "The job's id or name.", NULL}
+#define JOB_MEMBERS                                                                                \
+    {.name = "id", .type = MEMBER_STRING},                                                         \
+    {.name = "name", .type = MEMBER_STRING, .need = MEMBER_OR_NULL},                               \
+    {.name = "command", .type = MEMBER_STRING},                                                    \
+    {.name = "running", .type = MEMBER_BOOL},                                                      \
+    {"outcome", MEMBER_STRING, MEMBER_OR_NULL,                                                     \
+     "exited, signaled, timed_out, oom_killed or unknown; null while it runs.", NULL},             \
+    {.name = "exit_code", .type = MEMBER_INTEGER, .need = MEMBER_OR_NULL},                         \
+    {.name = "message", .type = MEMBER_STRING},                                                    \
+    {"started", MEMBER_NUMBER, MEMBER_REQUIRED, "In seconds since 1970.", NULL},                   \
+    {.name = "ended", .type = MEMBER_NUMBER, .need = MEMBER_OR_NULL},                              \
+    {"log_size", MEMBER_COUNT, MEMBER_REQUIRED, "The offset at which its log ends.", NULL}
+// clang-format on
+
+static const struct member job_members[] = {JOB_MEMBERS, {0}};
+
+static void remark_on(struct tool_call *call, const struct sbx_job *job)
+{
+    AUTO_BUF struct buf state = {0};
+
+    render_job_state(&state, job);
+    call->text.failed |= state.failed;
+    call_remark(call, "%s", buf_str(&state));
+}
+
+/* ---- job_start ---- */
+
+static void describe_start(struct buf *out, const struct limits *limits)
+{
+    buf_printf(out,
+               "Start a server or a long build in the background, with /bin/sh, and return at "
+               "once. Keep the script in the foreground, with no & or nohup: when it ends, what it "
+               "left running is stopped. A job is stopped after %g s, unless timeout is less. Go "
+               "on with job_wait, job_logs and job_kill.",
+               limits->max_timeout);
+}
+
+static int run_start(struct tool_call *call)
+{
+    OWNED(sbx_command) *command = NULL;
+    OWNED(sbx_job) *job = NULL;
+    const char *name;
+
+    TRY(call_command(call, call->limits->max_timeout, &command));
+    TRY(call_string(call, "name", &name));
+    TRY(sbx_sandbox_start_job(call->sandbox, command, name && *name ? name : NULL, 0, &job,
+                              call->cancel, &call->error));
+    render_job(&call->structured, job);
+    remark_on(call, job);
+    return 0;
+}
+
+const struct tool mcp_job_start = {
+    .name = "job_start",
+    .title = "Start a background job",
+    .hints = TOOL_OPEN_WORLD,
+    .input =
+        (const struct member[]){
+            {"command", MEMBER_STRING, MEMBER_REQUIRED, "The script that the job runs.", NULL},
+            {"name", MEMBER_STRING, MEMBER_OPTIONAL, "A word to use in place of the id.", NULL},
+            {"workdir", MEMBER_STRING, MEMBER_OPTIONAL, "Where the job starts.", NULL},
+            {"timeout", MEMBER_NUMBER, MEMBER_OPTIONAL, "How many seconds it may run.", NULL},
+            {0},
+        },
+    .output = job_members,
+    .describe = describe_start,
+    .run = run_start,
+};
+
+/* ---- job_list ---- */
+
+static void describe_list(struct buf *out, const struct limits *limits)
+{
+    (void)limits;
+    buf_add_str(out, "List the background jobs, oldest first: which run, and how the rest ended.");
+}
+
+static int run_list(struct tool_call *call)
+{
+    OWNED(sbx_jobs) *jobs = NULL;
+
+    TRY(sbx_sandbox_list_jobs(call->sandbox, &jobs, call->cancel, &call->error));
+    render_jobs(&call->structured, &call->text, jobs);
+    if (sbx_jobs_count(jobs) == 0)
+        call_remark(call, "No jobs.");
+    return 0;
+}
+
+const struct tool mcp_job_list = {
+    .name = "job_list",
+    .title = "List background jobs",
+    .hints = TOOL_READ_ONLY,
+    .input = (const struct member[]){{0}},
+    .output =
+        (const struct member[]){{"jobs", MEMBER_OBJECTS, MEMBER_REQUIRED, NULL, job_members}, {0}},
+    .describe = describe_list,
+    .run = run_list,
+};
+
+/* ---- job_logs ---- */
+
+static void describe_logs(struct buf *out, const struct limits *limits)
+{
+    buf_printf(out,
+               "Read up to %zu bytes of a job's stdout and stderr: the latest, or those from "
+               "offset on. To get only what is new, pass the last next_offset.",
+               limits->max_output);
+}
+
+static int run_logs(struct tool_call *call)
+{
+    size_t limit = call->limits->max_output;
+    int64_t offset = -(int64_t)limit;
+    OWNED(sbx_output) *output = NULL;
+    const char *id;
+    size_t len;
+
+    json_integer(json_get(call->arguments, "offset"), &offset);
+    TRY(call_string(call, "job", &id));
+    TRY(sbx_sandbox_read_job(call->sandbox, id, offset, limit, 0, &output, call->cancel,
+                             &call->error));
+    render_output(&call->structured, output);
+
+    uint64_t size = sbx_job_log_size(sbx_output_job(output));
+    if (offset < 0 && size > 0 - (uint64_t)offset)
+        call_remark(call, "This is the end of %" PRIu64 " bytes. Offset 0 is their start.", size);
+    if (sbx_output_dropped(output) > 0)
+        call_remark(call, "The log dropped %" PRIu64 " bytes here.", sbx_output_dropped(output));
+    const char *bytes = sbx_output_bytes(output, &len);
+    buf_add(&call->text, bytes, len);
+    call_remark(call, "%sThe next offset is %" PRIu64 ".",
+                output_has_more(output) ? "Truncated. " : "", sbx_output_next_offset(output));
+    remark_on(call, sbx_output_job(output));
+    return 0;
+}
+
+const struct tool mcp_job_logs = {
+    .name = "job_logs",
+    .title = "Read a job's output",
+    .hints = TOOL_READ_ONLY,
+    .input =
+        (const struct member[]){
+            JOB_ARGUMENT,
+            {"offset", MEMBER_INTEGER, MEMBER_OPTIONAL,
+             "In bytes. A negative one counts back from the end.", NULL},
+            {0},
+        },
+    .output =
+        (const struct member[]){
+            {.name = "content", .type = MEMBER_STRING},
+            {"truncated", MEMBER_BOOL, MEMBER_REQUIRED, "Whether the log goes on.", NULL},
+            {"dropped", MEMBER_COUNT, MEMBER_REQUIRED, "Bytes lost before the content.", NULL},
+            {.name = "next_offset", .type = MEMBER_COUNT},
+            JOB_MEMBERS,
+            {0},
+        },
+    .describe = describe_logs,
+    .run = run_logs,
+};
+
+/* ---- job_wait ---- */
+
+static void describe_wait(struct buf *out, const struct limits *limits)
+{
+    buf_printf(out,
+               "Wait until a job ends, or until it prints a line, or until a TCP port in the "
+               "sandbox accepts connections. The wait gives up after %g s, unless timeout says "
+               "otherwise (at most %g s); the job then goes on.",
+               limits->timeout, limits->max_timeout);
+}
+
+static int make_wait(struct tool_call *call, struct sbx_wait **wait)
+{
+    double port = call_number(call, "port", 0);
+    const char *line;
+
+    TRY(call_string(call, "line", &line));
+    if (line && *line && port > 0)
+        return error_set(&call->error, SBX_E_INVALID_ARGUMENT, "give line or port, not both");
+    if (line && *line)
+        *wait = sbx_wait_new_line(line, call_flag(call, "regex", SBX_QUERY_REGEX),
+                                  (uint64_t)call_number(call, "offset", 0));
+    else if (port > 0)
+        *wait = sbx_wait_new_port(port < INT_MAX ? (int)port : INT_MAX);
+    else
+        *wait = sbx_wait_new_exit();
+    return *wait ? 0 : error_no_memory(&call->error);
+}
+
+static int run_wait(struct tool_call *call)
+{
+    AUTO_BUF struct buf remark = {0};
+    OWNED(sbx_wait) *wait = NULL;
+    OWNED(sbx_job) *job = NULL;
+    double timeout;
+    const char *id;
+    size_t len;
+
+    TRY(call_timeout(call, call->limits->timeout, &timeout));
+    TRY(call_string(call, "job", &id));
+    TRY(make_wait(call, &wait));
+    TRY(sbx_sandbox_wait_job(call->sandbox, id, wait, timeout, &job, call->cancel, &call->error));
+    render_wait(&call->structured, &remark, wait, job);
+    const char *line = sbx_wait_line(wait, &len);
+    buf_add(&call->text, line, len);
+    call->text.failed |= remark.failed;
+    call_remark(call, "%s", buf_str(&remark));
+    return 0;
+}
+
+const struct tool mcp_job_wait = {
+    .name = "job_wait",
+    .title = "Wait for a job",
+    .hints = TOOL_READ_ONLY,
+    .input =
+        (const struct member[]){
+            JOB_ARGUMENT,
+            {"port", MEMBER_COUNT, MEMBER_OPTIONAL, "Wait for this port on localhost.", NULL},
+            {"line", MEMBER_STRING, MEMBER_OPTIONAL, "Wait for a line that holds this.", NULL},
+            {"regex", MEMBER_BOOL, MEMBER_OPTIONAL, "line is a regular expression.", NULL},
+            {"offset", MEMBER_COUNT, MEMBER_OPTIONAL, "Look for line from this byte on.", NULL},
+            {"timeout", MEMBER_NUMBER, MEMBER_OPTIONAL, "How many seconds to wait.", NULL},
+            {0},
+        },
+    .output =
+        (const struct member[]){
+            {"answer", MEMBER_STRING, MEMBER_REQUIRED, "ended, line, port or timed_out.", NULL},
+            {.name = "line", .type = MEMBER_STRING, .need = MEMBER_OR_NULL},
+            {"dropped", MEMBER_COUNT, MEMBER_REQUIRED, "Bytes that were not searched.", NULL},
+            JOB_MEMBERS,
+            {0},
+        },
+    .describe = describe_wait,
+    .run = run_wait,
+};
+
+/* ---- job_kill ---- */
+
+static void describe_kill(struct buf *out, const struct limits *limits)
+{
+    (void)limits;
+    buf_add_str(out, "Stop a job and all of its processes, with TERM and 2 s later KILL, and tell "
+                     "how it ended. With signal, only send that.");
+}
+
+static int run_kill(struct tool_call *call)
+{
+    OWNED(sbx_job) *job = NULL;
+    const char *name;
+    const char *id;
+    int number;
+
+    TRY(call_string(call, "job", &id));
+    TRY(call_string(call, "signal", &name));
+    if (name && *name) {
+        TRY(parse_signal(name, &number, &call->error));
+        TRY(sbx_sandbox_signal_job(call->sandbox, id, number, &job, call->cancel, &call->error));
+    } else {
+        TRY(sbx_sandbox_kill_job(call->sandbox, id, &job, call->cancel, &call->error));
+    }
+    render_job(&call->structured, job);
+    remark_on(call, job);
+    return 0;
+}
+
+const struct tool mcp_job_kill = {
+    .name = "job_kill",
+    .title = "Stop or signal a job",
+    .input =
+        (const struct member[]){
+            JOB_ARGUMENT,
+            {"signal", MEMBER_STRING, MEMBER_OPTIONAL, "Such as HUP or INT.", NULL},
+            {0},
+        },
+    .output = job_members,
+    .describe = describe_kill,
+    .run = run_kill,
+};
