@@ -14,11 +14,13 @@ import ctypes
 import functools
 import inspect
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from queue import Empty, SimpleQueue
 from typing import Any, ParamSpec, TypeVar
 
+from ._errors import HostError
 from ._native import Owned, check, lib
 
 P = ParamSpec("P")
@@ -38,8 +40,7 @@ class _Local(threading.local):
 
 _local = _Local()
 _spare_tokens: list[Owned] = []
-_idle_workers: list[SimpleQueue[Scope]] = []
-_exiting = False
+_idle_workers: list[_Worker] = []
 
 
 class Scope:
@@ -93,7 +94,11 @@ class Scope:
     def run_on_worker(self) -> Any:
         inbox: SimpleQueue[Callback | None] = SimpleQueue()
         try:
-            self._hand_off(inbox.put)
+            worker = _take_worker()
+        except HostError:  # as in an atexit handler
+            return self.run_here()
+        try:
+            self._hand_off(worker, inbox.put)
             while callback := _receive(inbox):
                 self._replies.put(_not_async(self._run_callback(*callback)))
         except BaseException as interruption:
@@ -116,7 +121,7 @@ class Scope:
             except RuntimeError:  # the loop was closed under the task
                 self.cancel()
 
-        self._hand_off(post)
+        self._hand_off(_take_worker(), post)
         while True:
             try:
                 callback = await inbox.get()
@@ -163,23 +168,18 @@ class Scope:
             self.callback_thread = None
             _local.scope = outer
 
-    def _hand_off(self, post: Callable[[Callback | None], object]) -> None:
+    def _hand_off(self, worker: _Worker, post: Callable[[Callback | None], object]) -> None:
         # Log filters see the caller's context variables.
         self._work = functools.partial(contextvars.copy_context().run, self._work)
-        try:
-            inbox = _idle_workers.pop()
-        except IndexError:
-            inbox = SimpleQueue()
-            threading.Thread(target=_serve, args=[inbox], name="sandbox_cli", daemon=True).start()
         # No signal handler runs between these two lines.
         self._post = post
-        inbox.put(self)
+        worker.inbox.put(self)
 
-    def serve(self, inbox: SimpleQueue[Scope]) -> None:
+    def serve(self, worker: _Worker) -> None:
         assert self._post
         self._run()
         del self._work
-        _idle_workers.append(inbox)
+        _idle_workers.append(worker)
         self._is_done = True
         self._post(None)
 
@@ -210,18 +210,36 @@ def _receive(inbox: SimpleQueue[T]) -> T:
             continue
 
 
-def _serve(inbox: SimpleQueue[Scope]) -> None:
-    while True:
-        try:
-            scope = inbox.get(timeout=IDLE_SECONDS)
-        except Empty:
-            try:
-                _idle_workers.remove(inbox)
-            except ValueError:  # a caller has just taken this worker
-                continue
-            return
-        scope.serve(inbox)
-        del scope
+class _Worker(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="sandbox_cli", daemon=True)
+        self.inbox: SimpleQueue[Scope | None] = SimpleQueue()
+
+    def run(self) -> None:
+        while scope := self._next_scope():
+            scope.serve(self)
+            del scope
+
+    def _next_scope(self) -> Scope | None:
+        while True:
+            with contextlib.suppress(Empty):
+                return self.inbox.get(timeout=IDLE_SECONDS)
+            # This fails if a caller has just taken the worker.
+            with contextlib.suppress(ValueError):
+                _idle_workers.remove(self)
+                return None
+
+
+def _take_worker() -> _Worker:
+    try:
+        return _idle_workers.pop()
+    except IndexError:
+        worker = _Worker()
+    try:
+        worker.start()
+    except RuntimeError as error:
+        raise HostError(f"the call needs a thread: {error}") from None
+    return worker
 
 
 def current() -> Scope:
@@ -244,7 +262,9 @@ def blocking(function: Callable[P, T]) -> Callable[P, T]:
             return function(*args, **kwargs)
         scope = Scope(functools.partial(function, *args, **kwargs))
         is_main = threading.get_ident() == threading.main_thread().ident
-        value: T = scope.run_on_worker() if is_main and not _exiting else scope.run_here()
+        # While Python finalizes, daemon threads no longer run.
+        hands_off = is_main and not sys.is_finalizing()
+        value: T = scope.run_on_worker() if hands_off else scope.run_here()
         return value
 
     return wrapper
@@ -279,10 +299,12 @@ def c_callback(result: Any, *arguments: Any, failed: object = None) -> Callable[
     return convert
 
 
-def begin_exit() -> None:
-    """From here on, Python may refuse to start a thread."""
-    global _exiting
-    _exiting = True
+def _retire_workers() -> None:
+    """Python warns of a fork while other threads exist, and idle ones are no reason to."""
+    with contextlib.suppress(IndexError):
+        while worker := _idle_workers.pop():
+            worker.inbox.put(None)
+            worker.join()
 
 
 def _forget_the_parent() -> None:
@@ -290,4 +312,4 @@ def _forget_the_parent() -> None:
     _idle_workers.clear()
 
 
-os.register_at_fork(after_in_child=_forget_the_parent)
+os.register_at_fork(before=_retire_workers, after_in_child=_forget_the_parent)

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ._calls import Scope, begin_exit, blocking, call, current
+from ._calls import Scope, blocking, call, current
 from ._command import to_variable
 from ._engine import Container, logger, read_container
 from ._errors import ConflictError, SandboxError, SandboxGoneError
@@ -155,6 +155,5 @@ class Handle:
 
 @atexit.register
 def _close_all() -> None:
-    begin_exit()
     for handle in list(_open):
         handle._close_or_warn()

@@ -5,6 +5,8 @@ import concurrent.futures
 import contextlib
 import contextvars
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -127,6 +129,21 @@ async def test_a_blocking_close_does_not_wait_for_the_loop_that_it_blocks():
     box.close()
     release.set()
     assert (await task).outcome == "cancelled"
+
+
+def test_idle_workers_end_before_a_fork():
+    program = """
+import atexit, os, threading
+from sandbox_cli import Fake
+box = Fake({"f": "read at exit"}).open()
+box.ls()
+print(threading.active_count(), flush=True)
+if os.fork() == 0:
+    os._exit(0)
+print(threading.active_count())
+atexit.register(lambda: print(box.read_text("f")))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"2\n1\nread at exit\n"
 
 
 def test_engine_errors_are_typed_and_scrubbed():
