@@ -59,3 +59,4 @@ include %D%/engine/Makefile.inc
 include %D%/lifecycle/Makefile.inc
 include %D%/bench/Makefile.inc
 include %D%/python/Makefile.inc
+include %D%/fuzz/Makefile.inc

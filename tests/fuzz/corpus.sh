@@ -1,0 +1,62 @@
+#!/bin/sh
+# corpus.sh DIRECTORY
+# Writes the inputs that each target starts from, into DIRECTORY/TARGET.
+set -eu
+cd "$1"
+count=0
+
+# add TARGET: stores stdin.
+add() {
+    mkdir -p "$1"
+    cat >"$1/start-$count"
+}
+
+# each TARGET FORMAT...: stores what printf makes of each.
+each() {
+    target=$1
+    shift
+    for format; do
+        count=$((count + 1))
+        # shellcheck disable=SC2059
+        printf "$format" | add "$target"
+    done
+}
+
+call() {
+    printf '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"%s","arguments":{%s}}}\n' "$@"
+}
+
+long=$(printf '%060d/%060d' 0 0)
+mkdir -p "tree/$long"
+echo text >"tree/$long/file"
+ln -sf "$long/file" tree/long-link
+ln -sf file tree/link
+for format in gnu pax ustar; do
+    for name in "$long/file" link long-link; do
+        [ $format-"$name" != ustar-long-link ] || continue
+        count=$((count + 1))
+        { printf 7 && tar -C tree -b 1 --format=$format -cf - "$name"; } | add tar
+    done
+done
+rm -r tree
+
+each json '{"State":{"Status":"running","Pid":-12},"a":[true,false,null,1.5e-3,{}]}' \
+    '["\\u00e9\\ud83d\\ude00\\n\\"","é",9223372036854775807]'
+each frames '\012A@@@\002hi\014@@@@\001\000\023@@@@\000' '\015@@@@\000\011@@@@\001x\016@@@@\000\016A?@@\000' \
+    '\017B@@@\010/w/a\000b/\000\020A@@@\007/w/a\000hi\021?@@@\007/w/a\000x\000'
+each glob '**/*.{c,h}\nsrc/a.c\n.git/b.h' 'a/[!x-z[:digit:]]?\\*/**\na/bé*/c' '!/{.git,{a,b}*}/*/\n.git/x'
+each regex '1^(?:a|b+?)*c{2,3}$\nabcc' '3\\b[^\\d[:alpha:]é-ü]\\w\\x41\\>\n-éa' '0plain\na plain line' '1(?i)a.c\nAéC'
+for field in $(seq 0 28); do
+    for value in 1.5GiB 90s A=b /tmp:/b:ro,z /a:size=1m 127.0.0.1:80:80/udp '[::1]:1-2:3-4' ::1 \
+        chown,ALL container:a 1000:1000 true type=bind,src=/tmp,dst=/b,readonly; do
+        each values "\\$(printf %03o "$field")$value"
+    done
+done
+each mcp '{"jsonrpc":"2.0","id":"a","method":"initialize","params":{"protocolVersion":"2025-06-18"}}\n' \
+    '[{"jsonrpc":"2.0","id":2,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}]\n' \
+    '{"jsonrpc":"2.0","id":3,"method":"tools/list","params":{"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}\n'
+for tool in 'execute "command":"true","timeout":1' 'read "path":"a","offset":1,"limit":1' 'ls "path":"."' \
+    'edit "path":"a","old_string":"one","new_string":"1"' 'glob "pattern":"*"' 'grep "pattern":"o","regex":true,"context":1'; do
+    count=$((count + 1))
+    { call write '"path":"a","content":"one\r\ntwo\n"' && call "${tool%% *}" "${tool#* }"; } | add mcp
+done
