@@ -61,3 +61,4 @@ src_libcore_la_SOURCES += %D%/job_read.c
 src_libcore_la_SOURCES += %D%/job_wait.c
 src_libcore_la_SOURCES += %D%/terminal.c
 embedded_scripts += %D%/terminal.sh
+EXTRA_DIST += doc/jobs.md

@@ -4,3 +4,4 @@ tests_engine_tests_SOURCES += %D%/transfer.c
 tests_engine_tests_SOURCES += %D%/special_files.c
 tests_engine_tests_SOURCES += %D%/put.c
 tests_engine_tests_SOURCES += %D%/get.c
+tests_engine_tests_SOURCES += %D%/jobs.c

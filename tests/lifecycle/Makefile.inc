@@ -18,3 +18,5 @@ tests_lifecycle_tests_SOURCES += %D%/reuse.c
 tests_lifecycle_tests_SOURCES += %D%/leftovers.c
 tests_lifecycle_tests_SOURCES += %D%/services.c
 tests_lifecycle_tests_SOURCES += %D%/doctor.c
+tests_lifecycle_tests_SOURCES += %D%/jobs.c
+tests_lifecycle_tests_SOURCES += %D%/terminal.c

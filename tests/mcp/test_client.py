@@ -166,3 +166,24 @@ def test_calls_run_side_by_side_and_a_cancellation_stops_one(attach):
         await tools.ok("execute", command="while kill -0 $(cat pid); do sleep 0.1; done")
 
     run(steps, *attach, "--timeout", "60")
+
+
+def test_a_model_starts_a_job_waits_for_it_reads_it_and_kills_it(attach):
+    async def steps(tools):
+        script = "seq 1000; echo up $TOKEN; exec httpd -f -p 127.0.0.1:8123"
+        job = (await tools.ok("job_start", command=script, name="web"))["id"]
+        assert (await tools.ok("job_wait", job="web", line="^up", regex=True))["line"] == "up ***"
+        assert (await tools.ok("job_wait", job=job, port=8123))["answer"] == "port"
+        assert (await tools.ok("job_wait", job=job, timeout=0.1))["answer"] == "timed_out"
+        latest = await tools.text("job_logs", job=job)
+        assert latest.startswith("[This is the end of 3900 bytes.")
+        assert "\n1000\nup ***\n[The next offset is 3900.]\n" in latest
+        first = await tools.ok("job_logs", job=job, offset=0)
+        assert (first["content"][:4], first["truncated"]) == ("1\n2\n", True)
+        assert (await tools.ok("job_list"))["jobs"][-1]["running"]
+        assert "no signal" in await tools.fails("job_kill", job=job, signal="LOUD")
+        assert "at most 3600" in await tools.fails("job_start", command="true", timeout=3601)
+        assert (await tools.ok("job_kill", job=job))["exit_code"] == 143
+        assert (await tools.fails("job_logs", job="nothing")).startswith("not_found: ")
+
+    run(steps, *attach, "--secret-env", "TOKEN", "--max-output", "1000")

@@ -26,3 +26,4 @@ tests_unit_tests_SOURCES += %D%/size.c
 tests_unit_tests_SOURCES += %D%/spec.c
 tests_unit_tests_SOURCES += %D%/create_args.c
 tests_unit_tests_SOURCES += %D%/mcp.c
+tests_unit_tests_SOURCES += %D%/jobs.c
