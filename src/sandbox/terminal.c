@@ -153,7 +153,12 @@ static int hang_up(const struct session *session, bool *was_running, struct op *
                                   .input_fd = -1};
     TRY(sandbox_exec(session->sandbox, &command, &result, op));
     *was_running = *sbx_result_stdout(result, NULL);
-    return 0;
+    if (sbx_result_exit_code(result) == 0)
+        return 0;
+    TRY(target_diagnose(&session->sandbox->target, op));
+    return error_set(op->error, SBX_E_ENGINE_FAILED,
+                     "cannot tell whether the terminal's command has ended: %s%s",
+                     sbx_result_message(result), sbx_result_stderr(result, NULL));
 }
 
 static int run(struct session *session, int *status, struct op *op)
