@@ -1,5 +1,6 @@
 #include "engine/container.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "engine/argv.h"
@@ -25,13 +26,17 @@ int container_check_name(const char *name, struct sbx_error **error)
 /* Reads "2026-01-02T03:04:05.678+01:00". Both engines write "never" as the year 1. */
 static double parse_time(struct json_value value)
 {
-    AUTO_FREE char *text = json_strdup(value);
+    char text[64];
+    size_t len;
+    const char *raw = json_raw(value, &len);
     struct tm fields = {0};
     struct tm zone = {0};
     double fraction = 0;
     double place = 1;
-    const char *at = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &fields) : NULL;
 
+    /* On the stack, because a time that could not be copied would read as "never". */
+    snprintf(text, sizeof(text), "%.*s", (int)(len < sizeof(text) ? len : 0), raw);
+    const char *at = strptime(text, "\"%Y-%m-%dT%H:%M:%S", &fields);
     if (!at || fields.tm_year < 71)
         return 0;
     if (*at == '.') {
