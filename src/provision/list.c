@@ -64,9 +64,13 @@ static int add_batch(struct sbx_engine *engine, char *const *ids, size_t count,
         strv_add(&args, ids[i]);
     TRY(engine_run(engine, &(struct engine_call){.phase = "inspect", .args = &args}, &reply, op));
     TRY(engine_parse(engine, "inspect", &reply.out, &json, op));
-    JSON_EACH (item, json_root(&json))
+    JSON_EACH (item, json_root(&json)) {
         TRY(add_if_matching(engine, item, labels, list, op));
-    return 0;
+        count--;
+    }
+    return count == 0 ? 0
+                      : engine_fault(engine, "inspect", "it did not describe each container once",
+                                     NULL, op);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -141,7 +145,8 @@ static int collect(struct sbx_engine *engine, const struct sbx_container *contai
     if (!container_has_mode(container, MODE_MANAGED)) {
         STRV_ADD(&args, "rm", "--volumes", container->id);
         TRY(engine_try(engine, &call, &reply, op));
-        *removed = reply.wait_status == 0 || engine_classify(&reply.err) == SBX_E_SANDBOX_GONE;
+        *removed = (reply.wait_status == 0 && engine_said(&reply.out, container->id)) ||
+                   engine_classify(&reply.err) == SBX_E_SANDBOX_GONE;
         if (*removed)
             return 0;
         TRY(provision_find(engine, container->id, &now, op));

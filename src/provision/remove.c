@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
 #include "engine/argv.h"
 #include "engine/diagnose.h"
 #include "provision/provision.h"
@@ -22,6 +23,14 @@ void add_ids(const struct buf *text, struct strv *ids)
     }
 }
 
+/* A wrapper may add lines of its own, but ids hide in an answer that is not whole lines of text. */
+static bool is_whole_lines(const struct buf *text)
+{
+    return text->len == 0 ||
+           (text->data[text->len - 1] == '\n' && strlen(text->data) == text->len &&
+            utf8_is_valid(text->data, text->len));
+}
+
 int list_ids(struct sbx_engine *engine, const char *label, struct strv *ids, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
@@ -29,6 +38,9 @@ int list_ids(struct sbx_engine *engine, const char *label, struct strv *ids, str
 
     argv_list_ids(&args, label);
     TRY(engine_run(engine, &(struct engine_call){.phase = "ps", .args = &args}, &reply, op));
+    if (!is_whole_lines(&reply.out))
+        return engine_fault(engine, "ps", "its answer is not text, or was cut short", &reply.err,
+                            op);
     add_ids(&reply.out, ids);
     return ids->failed ? error_no_memory(op->error) : 0;
 }
@@ -42,7 +54,11 @@ static bool is_gone(struct sbx_engine *engine, const char *id, const struct op *
     return container_inspect(engine, id, &container, &quiet) == SBX_E_SANDBOX_GONE;
 }
 
-int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
+/* A client may exit 0 with nothing done, as it does after TERM, so it must also name what went.
+ * Podman is silent about a container that was gone already: for one that is known to be removing
+ * itself, that is not worth another call. */
+static int remove_until_gone(struct sbx_engine *engine, const char *id, bool is_going,
+                             struct op *op)
 {
     AUTO_STRV struct strv args = {0};
     AUTO_REPLY struct engine_reply reply = {0};
@@ -54,16 +70,24 @@ int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
     for (bool first = true;; first = false) {
         TRY(engine_try(engine, &call, &reply, op));
         int cause = engine_classify(&reply.err);
-        if (reply.wait_status == 0 || cause == SBX_E_SANDBOX_GONE)
+        bool succeeded = reply.wait_status == 0;
+        if ((succeeded && (is_going || engine_said(&reply.out, id))) || cause == SBX_E_SANDBOX_GONE)
             return 0;
         /* A race with another removal has many wordings, so any failure gets a second try. */
         bool racing = engine_said(&reply.err, "already in progress");
         if (!racing && cause != SBX_E_ENGINE_UNAVAILABLE && is_gone(engine, id, op))
             return 0;
         if (!(racing || first) || clock_now() >= deadline)
-            return engine_refused(engine, "rm", &reply, op);
+            return succeeded ? engine_fault(engine, "rm", "it did not remove the container",
+                                            &reply.err, op)
+                             : engine_refused(engine, "rm", &reply, op);
         TRY(op_sleep(op, POLL_MS));
     }
+}
+
+int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
+{
+    return remove_until_gone(engine, id, false, op);
 }
 
 int provision_release(struct sbx_engine *engine, const struct sbx_container *container,
@@ -73,9 +97,9 @@ int provision_release(struct sbx_engine *engine, const struct sbx_container *con
 
     if (!lease->held)
         return 0;
-    if (lease->client)
-        process_settle(lease->client, LEASE_END_MS);
-    int code = remove_by_id(engine, container->id, &uncancelled);
+    bool is_going = lease->client && process_settle(lease->client, LEASE_END_MS) &&
+                    process_succeeded(lease->client);
+    int code = remove_until_gone(engine, container->id, is_going, &uncancelled);
     process_free(lease->client);
     if (code == 0)
         guard_dismiss(&lease->guard);
