@@ -173,8 +173,10 @@ int exchange_run(const struct target *target, struct link *link, enum frame_type
     int code = converse(&exchange);
     link->broken = !exchange.done || link->client->input.failed;
     if (!exchange.done) {
-        /* A client that holds the lease stays open, so the guest would not notice by itself. */
-        stop(&exchange, 0);
+        /* A client that holds the lease stays open, so the guest would not notice by itself.
+         * If frames were lost for lack of memory, it sees the damage and stops too. */
+        link->client->input.failed = false;
+        link_send(link, FRAME_STOP, NUMBERS(0), NULL, 0);
         link_is_usable(link);
     }
     return code;

@@ -146,6 +146,19 @@ static int stop(struct run *run)
     return run->command.stopped ? drain(run, CLIENT_EXIT_MS) : 0;
 }
 
+/* After a failure on the host. A command with input takes the end of stdin for the end of its
+ * input, and nothing else would ever stop it. */
+static void abandon(struct run *run)
+{
+    struct buf *input = &run->command.client->input;
+
+    if (!run->call->exec->has_input || run->command.has_end || run->command.stopped)
+        return;
+    if (input->failed)
+        buf_free(input);
+    stop(run);
+}
+
 static int explain_no_start(struct run *run)
 {
     const struct buf *noise = &run->command.noise;
@@ -212,6 +225,8 @@ int direct_exec(void *self, struct sbx_call *call)
         code = step(&run, &(struct process_wait){.deadline = run.give_up});
     if (code == 0 && !is_over(&run.command) && !run.client_ended && must_stop(&run))
         code = stop(&run);
+    if (code != 0)
+        abandon(&run);
     process_settle(run.command.client, CLIENT_EXIT_MS);
     return code ? code : conclude(&run, if_stopped);
 }

@@ -164,7 +164,7 @@ int wrapper_start_command(struct wrapper *wrapper, const struct target *target,
     if (request->has_input)
         add_item(wrapper, "input", "");
     add_item(wrapper, "run", "");
-    return 0;
+    return wrapper->client->input.failed ? error_no_memory(op->error) : 0;
 }
 
 int wrapper_start_stopper(struct wrapper *wrapper, const struct target *target,
