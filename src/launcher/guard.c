@@ -1,6 +1,7 @@
 /* Removes a container whose owner died, also in the moments before it has a lease. */
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -43,6 +44,13 @@ static int sweep(const struct guard *guard)
     return status == 0 ? found : -1;
 }
 
+/* A client that hangs must not outlive the guard, which has a session of its own. */
+static void give_up(int signal_number)
+{
+    (void)signal_number;
+    kill(0, SIGKILL);
+}
+
 int run_guard(char **argv, int count)
 {
     /* A `create` that was under way may still finish, so finding nothing is not the end. */
@@ -60,10 +68,12 @@ int run_guard(char **argv, int count)
         send(LAUNCHER_CONTROL_FD, &report, sizeof(report), MSG_NOSIGNAL);
         return 0;
     }
+    setsid();
     drop_standard_streams();
     if (read(LAUNCHER_CONTROL_FD, &byte, 1) == 1)
         return 0;
 
+    signal(SIGALRM, give_up);
     alarm(SWEEP_LIMIT_SECONDS);
     int seen = 0;
     for (size_t i = 0; i < sizeof(pauses_ms) / sizeof(*pauses_ms); i++) {
