@@ -61,3 +61,4 @@ include %D%/lifecycle/Makefile.inc
 include %D%/bench/Makefile.inc
 include %D%/python/Makefile.inc
 include %D%/fuzz/Makefile.inc
+include %D%/faults/Makefile.inc

@@ -21,7 +21,8 @@ run_script() {
         SANDBOX_CLI_ENGINE=$(on "$engine" sh -c 'echo "$SBX_TEST_ENGINE"')
         export SANDBOX_CLI_ENGINE SANDBOX_CLI_BACKEND="$backend" SANDBOX_CLI_IMAGE="$SBX_TEST_IMAGE"
     fi
-    on "$engine" timeout --foreground 900 sh "$script"
+    [ -n "${SBX_TEST_SOAK:-}" ] && limit=7200 || limit=900
+    on "$engine" timeout --foreground "$limit" sh "$script"
 }
 
 share_a_container() {

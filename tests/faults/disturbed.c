@@ -1,0 +1,214 @@
+/* The container, or the engine's service, is taken away in the middle of a call. */
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "faults/trial.h"
+
+FAULT_SUITE(disturbed);
+
+/* More than all buffers between the two ends can hold. */
+#define FILE_SIZE (48 << 20)
+#define ENGINE_TIMEOUT 15
+#define LIMIT_MS 90000
+
+enum call { EXEC, UPLOAD, DOWNLOAD, CALL_COUNT };
+
+struct disturbance {
+    enum call call;
+    const char *verb;
+    const char *name;
+    const char *host_file;
+    struct sbx_engine *engine;
+    const char *script; /* run on the host at the first sign of the call */
+    int64_t at;
+    bool copied;
+};
+
+static void disturb(struct disturbance *item)
+{
+    if (item->at)
+        return;
+    run_script(item->script, "/dev/null", "/dev/null");
+    item->at = clock_now();
+}
+
+static bool on_output(void *data, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    (void)stream, (void)bytes, (void)len;
+    disturb(data);
+    return true;
+}
+
+static void on_progress(void *data, const char *text, uint64_t done, uint64_t total)
+{
+    (void)text, (void)total;
+    if (done > 0)
+        disturb(data);
+}
+
+/* A command that is killed with its container may be seen to die, which is true. */
+static int exec_disturbed(struct sbx_sandbox *sandbox, struct disturbance *item, bool *told,
+                          struct sbx_error **error)
+{
+    struct sbx_command *command = sbx_command_new_script("echo started; sleep 600");
+    struct sbx_result *result = NULL;
+
+    sbx_command_set_timeout(command, 8);
+    sbx_command_set_output(command, on_output, item);
+    int code = sbx_sandbox_exec(sandbox, command, &result, NULL, error);
+    *told = code == 0 && (sbx_result_outcome(result) == SBX_UNKNOWN ||
+                          sbx_result_outcome(result) == SBX_SIGNALED);
+    sbx_result_free(result);
+    sbx_command_free(command);
+    return code;
+}
+
+static int transfer_disturbed(struct sbx_sandbox *sandbox, struct disturbance *item,
+                              struct sbx_error **error)
+{
+    struct sbx_batch *batch = sbx_batch_new();
+
+    sbx_batch_add_path(batch, "/disturbed/large", item->host_file, SBX_MODE_AUTO);
+    sbx_batch_set_progress(batch, on_progress, item);
+    int code = (item->call == UPLOAD ? sbx_sandbox_upload : sbx_sandbox_download)(sandbox, batch,
+                                                                                  NULL, error);
+    sbx_batch_free(batch);
+    return code;
+}
+
+static const char *call_disturbed(struct sbx_sandbox *sandbox, struct disturbance *item)
+{
+    static const char *const names[] = {"exec", "upload", "download"};
+    AUTO_ERROR struct sbx_error *error = NULL;
+    bool told = false;
+    int code = item->call == EXEC ? exec_disturbed(sandbox, item, &told, &error)
+                                  : transfer_disturbed(sandbox, item, &error);
+    const char *what = test_format("%s, with `%s` in mid-call: %s", names[item->call], item->verb,
+                                   told ? "unknown or signaled" : sbx_code_name(code));
+
+    note("%s", what);
+    /* A transfer may outrun the engine, or go on with `cp`. The files then show if it is true. */
+    item->copied = code == 0 && item->call != EXEC;
+    told = told || item->copied || code == SBX_E_SANDBOX_GONE || code == SBX_E_NOT_RUNNING ||
+           code == SBX_E_ENGINE_TIMEOUT || code == SBX_E_ENGINE_FAILED ||
+           code == SBX_E_ENGINE_UNAVAILABLE;
+    if (told && item->at && clock_now() - item->at < LIMIT_MS)
+        return NULL;
+    return test_format("%s: %s", what, sbx_error_message(error));
+}
+
+static const char *run_case(void *data)
+{
+    struct disturbance *item = data;
+    AUTO_ERROR struct sbx_error *error = NULL;
+    struct sbx_sandbox *sandbox = NULL;
+
+    if (sbx_sandbox_attach(item->engine, item->name, &sandbox, NULL, &error) != 0)
+        return test_format("cannot attach: %s", sbx_error_message(error));
+    const char *wrong = call_disturbed(sandbox, item);
+    sbx_sandbox_free(sandbox);
+    return wrong;
+}
+
+/* NAME.good is a link to the destination of a transfer, which starts as a good file. */
+static const char *create_with_files(enum call call)
+{
+    const char *name = test_name();
+    struct host_run run =
+        test_host("N=%s; mkdir -m 777 $N; set -- $N/large $N.large; [ %d = 0 ] || set -- $2 $1\n"
+                  "yes | head -c %d >$1; echo good >$2; chmod 666 $1 $2; ln -s $2 $N.good\n"
+                  "\"$SANDBOX_CLI\" create --name $N --mount \"$PWD/$N:/disturbed:rw\"",
+                  name, call == UPLOAD, FILE_SIZE);
+
+    cr_assert_eq(run.status, 0, "%s", run.err);
+    return name;
+}
+
+Test(disturbed, a_container_that_is_paused_stopped_or_removed_gives_no_false_success)
+{
+    const char *verbs[] = {"pause", "kill",
+                           test_engine_is("podman") ? "rm --force --time=0" : "rm --force"};
+    struct disturbance cases[COUNT_OF(verbs) * CALL_COUNT];
+    size_t count = 0;
+
+    sbx_engine_set_timeout(test_engine(), ENGINE_TIMEOUT);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        enum call call = (enum call)(i % CALL_COUNT);
+        const char *verb = verbs[i / CALL_COUNT];
+
+        /* Podman cannot pause without root on cgroup v1. */
+        if ((i + leg_seed()) % sample_or_soak(4, 1) != 0 ||
+            (verb == verbs[0] && test_is_rootless()))
+            continue;
+        const char *name = create_with_files(call);
+        cases[count++] = (struct disturbance){
+            .call = call,
+            .verb = verb,
+            .name = name,
+            .host_file = test_format("%s/%s.large", test_directory(), name),
+            .engine = test_engine(),
+            /* An engine may wait for the output that this callback holds up. */
+            .script = test_format("timeout 20 %s %s %s", setting("ENGINE"), verb, name)};
+    }
+    run_side_by_side(run_case, cases, count, sizeof(*cases), COUNT_OF(cases));
+    for (size_t i = 0; i < count; i++)
+        cr_expect_eq(
+            test_host(cases[i].copied ? "N=%s; cmp $N/large $N.large" : "echo good | cmp - %s.good",
+                      cases[i].name)
+                .status,
+            0, "case %zu left a wrong file", i);
+}
+
+static void stop_service(void *data)
+{
+    pid_t *pid = data;
+
+    if (*pid > 0 && kill(*pid, SIGKILL) == 0)
+        waitpid(*pid, NULL, 0);
+    *pid = 0;
+}
+
+static void start_service(const char *url, pid_t *pid)
+{
+    const char *argv[] = {
+        "sh", "-c",
+        test_format("exec %s system service --time=600 %s >/dev/null 2>&1", setting("ENGINE"), url),
+        NULL};
+
+    cr_assert_eq(posix_spawn(pid, "/bin/sh", NULL, NULL, (char **)argv, environ), 0);
+    check_comes_to_nothing("errors", test_format("podman --url %s version >/dev/null", url));
+}
+
+Test(disturbed, a_sandbox_outlives_a_restart_of_the_engines_service)
+{
+    static pid_t service;
+    struct sbx_sandbox *sandbox = NULL;
+    struct sbx_result *result = NULL;
+
+    if (!test_engine_is("podman") || test_is_rootless())
+        cr_skip_test("only podman, as root, has a service that is a single process");
+    const char *name = create_with_files(EXEC);
+    const char *url = test_format("unix://%s", scratch_path());
+    test_defer(stop_service, &service);
+    start_service(url, &service);
+    sbx_engine_set_command(test_engine(), test_format("podman --url %s", url));
+    CHECK_OK(sbx_sandbox_attach(test_engine(), name, &sandbox, NULL, &test_error));
+
+    struct disturbance item = {.verb = "kill SERVICE",
+                               .script = test_format("kill -KILL %d", (int)service)};
+    const char *wrong = call_disturbed(sandbox, &item);
+    cr_expect_null(wrong, "%s", wrong);
+    stop_service(&service);
+    struct sbx_command *command = sbx_command_new_script("true");
+    CHECK_FAILS(sbx_sandbox_exec(sandbox, command, &result, NULL, &test_error),
+                SBX_E_ENGINE_UNAVAILABLE);
+    sbx_command_free(command);
+
+    start_service(url, &service);
+    cr_assert_str_eq(test_sh(sandbox, "echo back"), "back\n");
+    cr_assert_str_eq(sbx_sandbox_backend(sandbox),
+                     test_backend_is("direct") ? "direct" : "channel");
+    sbx_sandbox_free(sandbox);
+}
