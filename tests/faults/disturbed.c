@@ -17,13 +17,13 @@ enum call { EXEC, UPLOAD, DOWNLOAD, CALL_COUNT };
 
 struct disturbance {
     enum call call;
+    bool copied;
     const char *verb;
     const char *name;
     const char *host_file;
     struct sbx_engine *engine;
     const char *script; /* run on the host at the first sign of the call */
     int64_t at;
-    bool copied;
 };
 
 static void disturb(struct disturbance *item)

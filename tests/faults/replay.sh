@@ -10,7 +10,9 @@ done
 if [ ! -e replay ]; then
     [ "$verb" != create ] || echo "$instance" >recorded.instance
     case $verb in
-    version | image | create | container) real "$@" >"recorded.$verb" && cat "recorded.$verb" ;;
+    version | image | create | container)
+        real "$@" >answer && mv answer "recorded.$verb" && cat "recorded.$verb"
+        ;;
     *) real "$@" ;;
     esac
     exit
