@@ -10,7 +10,8 @@
 struct run {
     const struct sbx_sandbox *sandbox;
     const struct sbx_command *command;
-    struct op *op;
+    struct op *op; /* a copy of the caller's */
+    struct secrets *secrets;
     struct sbx_result *result;
     struct exec_request request;
     struct strv env;
@@ -29,6 +30,7 @@ static void run_free(struct run *run)
     scrubber_free(&run->scrubbers[0]);
     scrubber_free(&run->scrubbers[1]);
     buf_free(&run->scrubbed);
+    secrets_unref(run->secrets);
 }
 
 static int read_descriptor(struct run *run, void *bytes, size_t size, size_t *len)
@@ -162,6 +164,8 @@ static int prepare(struct sbx_sandbox *sandbox, struct run *run)
                         run->op));
     pthread_mutex_lock(&sandbox->lock);
     merge_variables(&run->env, &sandbox->env);
+    /* Since this call began, another thread may have added a secret, and a variable with it. */
+    run->op->secrets = run->secrets = secrets_ref(sandbox->secrets);
     size_t cap = command->max_output ? command->max_output : sandbox->max_output;
     double timeout = command->timeout > 0 ? command->timeout : sandbox->timeout;
     pthread_mutex_unlock(&sandbox->lock);
@@ -202,11 +206,12 @@ int sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
 {
     static const struct call_consumer consumer = {
         .read = read_input, .output = take_output, .finish = take_end};
-    CLEANUP(run_free) struct run run = {.sandbox = sandbox, .command = command, .op = op};
+    struct op own = *op;
+    CLEANUP(run_free) struct run run = {.sandbox = sandbox, .command = command, .op = &own};
     double start = clock_seconds();
 
     TRY(prepare(sandbox, &run));
-    struct sbx_call call = {.op = op,
+    struct sbx_call call = {.op = &own,
                             .paths = (const char *const[]){run.workdir},
                             .path_count = 1,
                             .flags = command->merge ? SBX_CALL_MERGE : 0,
@@ -215,8 +220,11 @@ int sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
                             .data = &run};
     int code =
         op_cancelled(op) ? CALL_ENOUGH : call_run(sandbox->backend.exec, sandbox->self, &call);
-    if (code < 0 && code != SBX_E_CANCELLED)
+    if (code < 0 && code != SBX_E_CANCELLED) {
+        if (run.secrets != op->secrets)
+            secrets_scrub_error(run.secrets, op->error);
         return code;
+    }
     error_clear(op->error);
     if (!call.finished)
         TRY(take_end(&run, SBX_CANCELLED, 0, NULL));
