@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -65,6 +66,21 @@ static bool open_pipe(int *reader, int *writer, int *ours)
     return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
 }
 
+/* A command may have deleted /dev/null, or left a file in its place. */
+static int open_empty_input(void)
+{
+    int fds[2] = {open("/dev/null", O_RDONLY | O_NONBLOCK | O_CLOEXEC), -1};
+    struct stat status;
+
+    if (fds[0] >= 0 && fstat(fds[0], &status) == 0 && S_ISCHR(status.st_mode) &&
+        fcntl(fds[0], F_SETFL, 0) == 0)
+        return fds[0];
+    close_fd(&fds[0]);
+    if (pipe2(fds, O_CLOEXEC) == 0)
+        close(fds[1]);
+    return fds[0];
+}
+
 static bool start(struct command *command, struct child_failure *failure)
 {
     struct server *server = command->server;
@@ -72,7 +88,7 @@ static bool start(struct command *command, struct child_failure *failure)
     bool merge = server->numbers[0] & SBX_CALL_MERGE;
     bool has_input = server->numbers[3];
     AUTO_FREE char **argv = calloc(argc + 1, sizeof(char *));
-    AUTO_CLOSE int in = has_input ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int in = has_input ? -1 : open_empty_input();
     AUTO_CLOSE int out = -1;
     AUTO_CLOSE int err = -1;
     int *outputs = command->outputs;

@@ -56,6 +56,7 @@ bool server_shed_leftovers(struct server *server)
         if (server->life < 0)
             server->life = life[1];
         prctl(PR_SET_CHILD_SUBREAPER, 1);
+        server_keep_awake();
     }
     server->has_leftovers = false;
     close_fd(&server->leftovers[0]);

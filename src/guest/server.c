@@ -10,6 +10,8 @@
 #include "base/clock.h"
 #include "guest/children.h"
 
+#define WAKE_INTERVAL_NS 500000000
+
 int server_fail(struct server *server, int errno_value)
 {
     server->reason = strerror(errno_value);
@@ -54,6 +56,27 @@ static void answer(struct server *server, const struct frame *request, const str
     free(TAKE(server->words));
 }
 
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+void server_keep_awake(void)
+{
+    static const struct itimerspec every = {{0, WAKE_INTERVAL_NS}, {0, WAKE_INTERVAL_NS}};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+    sigset_t signals;
+    timer_t timer;
+
+    /* A timer fires again only once its signal was taken, hence the handler. */
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCONT);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+        timer_settime(timer, 0, &every, NULL);
+}
+
 static bool set_up(struct server *server, int life)
 {
     sigset_t signals;
@@ -68,6 +91,7 @@ static bool set_up(struct server *server, int life)
     sigaddset(&signals, SIGCHLD);
     server->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    server_keep_awake();
     return server->signals >= 0 && chdir("/") == 0;
 }
 

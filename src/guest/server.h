@@ -37,6 +37,10 @@ int serve_search(struct server *server);
 /* Returns the code for a failure of the whole request, and sets the reason. */
 int server_fail(struct server *server, int errno_value);
 
+/* Has the kernel continue this process twice a second, since a command can stop it, and would then
+ * have no timeout. A child does not inherit that. */
+void server_keep_awake(void);
+
 /* Leaves what the last command left running with this process, which then never returns, and goes
  * on in a new one. False if there can be no new one just now. */
 bool server_shed_leftovers(struct server *server);
