@@ -83,6 +83,8 @@ sbx_find() {
 }
 
 sbx_start() {
+    # When memory runs out, the kernel is to pick the command, and not us or PID 1.
+    echo 1000 2>/dev/null >/proc/self/oom_score_adj
     sbx_mark start >&5
     sbx_mark start "$sbx_leader" >&4
     # In one step, busybox leaves the command a copy of a descriptor that it replaced.
