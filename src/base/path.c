@@ -7,6 +7,12 @@ static bool is_dots(const char *part, size_t len, size_t dots)
     return len == dots && strncmp(part, "..", dots) == 0;
 }
 
+static int refuse_length(const char *path, struct sbx_error **error)
+{
+    return error_set(error, SBX_E_INVALID_PATH, "\"%.60s...\" is over %d bytes long", path,
+                     PATH_LIMIT);
+}
+
 int path_resolve(const char *base, const char *path, char **clean, struct sbx_error **error)
 {
     AUTO_BUF struct buf out = {0};
@@ -17,6 +23,8 @@ int path_resolve(const char *base, const char *path, char **clean, struct sbx_er
     for (const char *part = path; *part && !out.failed; part += strspn(part, "/")) {
         size_t len = strcspn(part, "/");
 
+        if (len > NAME_LIMIT && strlen(path) > PATH_LIMIT)
+            return refuse_length(path, error);
         if (len > NAME_LIMIT)
             return error_path(error, SBX_E_INVALID_PATH, path, "a name is over 255 bytes long");
         if (is_dots(part, len, 2)) {
@@ -28,8 +36,7 @@ int path_resolve(const char *base, const char *path, char **clean, struct sbx_er
         part += len;
     }
     if (out.len > PATH_LIMIT)
-        return error_set(error, SBX_E_INVALID_PATH, "\"%.60s...\" is over %d bytes long", path,
-                         PATH_LIMIT);
+        return refuse_length(path, error);
     *clean = buf_take(&out);
     return *clean ? 0 : error_no_memory(error);
 }

@@ -96,11 +96,32 @@ static void add_new_text(struct replacer *replacer, size_t start, struct buf *ou
     buf_add(out, at, (size_t)(end - at));
 }
 
+/* Whether the new texts alone are over the limit, which takes no memory to find out. */
+static bool is_hopeless(const struct replacer *replacer, size_t match)
+{
+    size_t least = replacer->new_text.len;
+    size_t total = 0;
+
+    if (!replacer->edit->all || least <= replacer->old_text.len)
+        return false;
+    for (; match != SIZE_MAX && total <= EDIT_RESULT_LIMIT; total += least)
+        match = find(replacer, match + replacer->old_text.len);
+    return total > EDIT_RESULT_LIMIT;
+}
+
+static int refuse_size(const struct edit *edit)
+{
+    return error_path(edit->op->error, SBX_E_TOO_LARGE, edit->path,
+                      "the edit would make it larger than 512 MiB");
+}
+
 static int replace_matches(struct replacer *replacer, size_t match, struct buf *out, size_t *count)
 {
     const struct edit *edit = replacer->edit;
     size_t copied = 0;
 
+    if (is_hopeless(replacer, match))
+        return refuse_size(edit);
     for (*count = 0; match != SIZE_MAX && !out->failed && out->len <= EDIT_RESULT_LIMIT; ++*count) {
         size_t start = file_offset(replacer, match);
 
@@ -113,8 +134,7 @@ static int replace_matches(struct replacer *replacer, size_t match, struct buf *
         match = edit->all ? find(replacer, match) : SIZE_MAX;
     }
     if (out->len + (edit->file.len - copied) > EDIT_RESULT_LIMIT)
-        return error_path(edit->op->error, SBX_E_TOO_LARGE, edit->path,
-                          "the edit would make it larger than 512 MiB");
+        return refuse_size(edit);
     buf_add(out, edit->file.bytes + copied, edit->file.len - copied);
     return out->failed ? error_no_memory(edit->op->error) : 0;
 }

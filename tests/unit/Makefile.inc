@@ -27,3 +27,5 @@ tests_unit_tests_SOURCES += %D%/spec.c
 tests_unit_tests_SOURCES += %D%/create_args.c
 tests_unit_tests_SOURCES += %D%/mcp.c
 tests_unit_tests_SOURCES += %D%/jobs.c
+tests_unit_tests_SOURCES += %D%/late_secret.c
+tests_unit_tests_SOURCES += %D%/limits.c
