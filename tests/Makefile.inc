@@ -62,3 +62,4 @@ include %D%/bench/Makefile.inc
 include %D%/python/Makefile.inc
 include %D%/fuzz/Makefile.inc
 include %D%/faults/Makefile.inc
+include %D%/soak/Makefile.inc

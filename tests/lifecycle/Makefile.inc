@@ -20,3 +20,4 @@ tests_lifecycle_tests_SOURCES += %D%/services.c
 tests_lifecycle_tests_SOURCES += %D%/doctor.c
 tests_lifecycle_tests_SOURCES += %D%/jobs.c
 tests_lifecycle_tests_SOURCES += %D%/terminal.c
+tests_lifecycle_tests_SOURCES += %D%/rough.c
