@@ -1,4 +1,4 @@
-EXTRA_DIST += %D%/load.c %D%/run.sh
+EXTRA_DIST += doc/security.md %D%/load.c %D%/run.sh
 
 .PHONY: soak soak-load
 soak: soak-load

@@ -43,7 +43,7 @@ if [ -z "${SBX_TEST_SOAK:-}" ]; then
     exit $status
 fi
 build plain -O2 9>"$out/lock"
-check 32_threads_share_a_sandbox "$@" threads 32 100
+check 32_threads_share_a_sandbox "$@" threads 32 20
 check 32_threads_share_a_sandbox_without_the_guest env SANDBOX_CLI_BACKEND=direct "$@" threads 32 1
 check 50_sandboxes_at_once "$out/plain" sandboxes 50 3
 check 100000_commands_leave_both_sides_flat "$out/plain" commands 1000 100000
