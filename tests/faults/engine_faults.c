@@ -221,6 +221,10 @@ static void add_cases(struct cases *cases, const struct operation *operation, co
                                     .hit = scratch_path(),
                                     .workplace = workplace};
         item->command = faulty_engine(item);
+        /* The direct backend cannot stop a command with input once its client is lost, and says so
+         * with the outcome "unknown". */
+        if (strstr(operation->name, "input") && test_backend_is("direct") && !faults[i].harmless)
+            item->trial.mark = "none";
         if (workplace)
             trial_add_files(&item->trial);
     }
