@@ -50,7 +50,8 @@ static void answer(struct server *server, const struct frame *request, const str
     server->wire.last_sent = server->wire.last_look = clock_now();
     if (!split_words(server, words))
         code = server_fail(server, ENOMEM);
-    else if (server->word_count >= requests[request->type].least_words)
+    else if (requests[request->type].serve &&
+             server->word_count >= requests[request->type].least_words)
         code = requests[request->type].serve(server);
     wire_send(&server->wire, FRAME_DONE, NUMBERS(code), server->reason, NULL);
     free(TAKE(server->words));

@@ -158,8 +158,6 @@ static int prepare(struct sbx_sandbox *sandbox, struct run *run)
 {
     const struct sbx_command *command = run->command;
 
-    if (command->refused)
-        return error_copy(run->op->error, command->refused);
     TRY(sandbox_resolve(sandbox, command->workdir ? command->workdir : ".", &run->workdir,
                         run->op));
     pthread_mutex_lock(&sandbox->lock);
@@ -210,6 +208,8 @@ int sandbox_exec(struct sbx_sandbox *sandbox, const struct sbx_command *command,
     CLEANUP(run_free) struct run run = {.sandbox = sandbox, .command = command, .op = &own};
     double start = clock_seconds();
 
+    if (command->refused)
+        return error_copy(op->error, command->refused);
     TRY(prepare(sandbox, &run));
     struct sbx_call call = {.op = &own,
                             .paths = (const char *const[]){run.workdir},
