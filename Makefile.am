@@ -11,7 +11,11 @@ pkglibexec_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 CLEANFILES = $(BUILT_SOURCES) $(EXTRA_PROGRAMS)
+noinst_PROGRAMS =
 EXTRA_DIST = LICENSE src/libsandbox-cli.map src/embed.awk $(embedded_scripts)
+EXTRA_DIST += .ci .clang-format .clang-tidy .gitattributes .gitignore .ruff.toml .aux/.gitignore
+EXTRA_DIST += $(srcdir)/doc/*.md doc/examples $(srcdir)/tests/*/*.py $(srcdir)/tests/*/*.sh
+EXTRA_DIST += $(srcdir)/tests/*/*.txt
 
 include_HEADERS = include/sandbox-cli.h
 subincludedir = $(includedir)/sandbox-cli
@@ -23,12 +27,39 @@ noinst_LTLIBRARIES = src/libcore.la
 src_libcore_la_SOURCES =
 src_libcore_la_LIBADD = $(BSD_LIBS)
 
+if SHARED
 lib_LTLIBRARIES = src/libsandbox-cli.la
+# Both libraries are made from the same objects.
+AM_LIBTOOLFLAGS = --tag=disable-static
+endif
 src_libsandbox_cli_la_SOURCES =
 src_libsandbox_cli_la_LIBADD = src/libcore.la
 src_libsandbox_cli_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(top_srcdir)/src/libsandbox-cli.map
 EXTRA_src_libsandbox_cli_la_DEPENDENCIES = src/libsandbox-cli.map
+
+# One object in which only sbx_* is global, so that no internal name meets one of a program's.
+if STATIC
+lib_LIBRARIES = src/libsandbox-cli.a
+endif
+src_libsandbox_cli_a_SOURCES =
+src_libsandbox_cli_a_LIBADD = src/libsandbox-cli.o
+CLEANFILES += src/libsandbox-cli.o
+src/libsandbox-cli.o: src/libcore.la
+	$(AM_V_GEN)$(CC) $(CFLAGS) $(PARTIAL_LDFLAGS) -o $@.tmp \
+		-Wl,--whole-archive src/.libs/libcore.a -Wl,--no-whole-archive && \
+	$(OBJCOPY) --wildcard --keep-global-symbol='sbx_*' $@.tmp && mv $@.tmp $@
+
+# libcore gives this one only src/base. It is apart from src/sandbox-cli because libtool puts a
+# script in the place of a program that needs an uninstalled library.
+if SHARED_COMMAND
+bin_PROGRAMS += src/shared/sandbox-cli
+noinst_PROGRAMS += src/sandbox-cli
+else
+bin_PROGRAMS += src/sandbox-cli
+endif
+src_shared_sandbox_cli_SOURCES = $(src_sandbox_cli_SOURCES)
+src_shared_sandbox_cli_LDADD = src/libfront.la src/libsandbox-cli.la src/libcore.la
 
 # Shell text that runs in containers: x.sh becomes x.sh.h, which holds one C string literal.
 embedded_scripts =
@@ -49,3 +80,5 @@ include src/cli/Makefile.inc
 include src/mcp/Makefile.inc
 include src/python/Makefile.inc
 include tests/Makefile.inc
+include doc/man/Makefile.inc
+include doc/packaging/Makefile.inc

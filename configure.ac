@@ -15,6 +15,33 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT
 PKG_INSTALLDIR
+AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([STATIC], [test "$enable_static" = yes])
+
+# The static library is one partly linked object. It must hold machine code even with -flto, and
+# no section groups, which would be dropped in favour of a program's own.
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test "$enable_static" = yes], [
+    AS_IF([test -z "$OBJCOPY"],
+        [AC_MSG_ERROR([the static library needs objcopy: install binutils, or pass --disable-static])])
+    PARTIAL_LDFLAGS="-r -nostdlib"
+    echo 'int probe;' >conftest.c
+    for flag in -flinker-output=nolto-rel -Wl,--force-group-allocation; do
+        AS_IF([$CC $PARTIAL_LDFLAGS $flag conftest.c -o conftest.o >&AS_MESSAGE_LOG_FD 2>&1],
+            [PARTIAL_LDFLAGS="$PARTIAL_LDFLAGS $flag"])
+    done
+    rm -f conftest.c conftest.o])
+AC_SUBST([PARTIAL_LDFLAGS])
+
+AC_ARG_ENABLE([shared-command], [AS_HELP_STRING([--enable-shared-command],
+    [install a command that is linked to the shared library])])
+AS_IF([test "$enable_shared_command$enable_shared" = yesno],
+    [AC_MSG_ERROR([--enable-shared-command cannot go with --disable-shared])])
+AM_CONDITIONAL([SHARED_COMMAND], [test "$enable_shared_command" = yes])
+
+AS_IF([test "$cross_compiling" = yes],
+    [AC_MSG_WARN([sandbox-cli(1) is left out, because making it runs the command])])
+AM_CONDITIONAL([NATIVE], [test "$cross_compiling" != yes])
 
 PKG_CHECK_MODULES([PIPELINE], [libpipeline >= 1.5.0])
 PKG_CHECK_MODULES([BSD], [libbsd libmd])

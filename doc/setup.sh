@@ -27,7 +27,7 @@ as_root() {
 
 build_packages() {
     echo autoconf automake libtool make gcc libc6-dev pkg-config libpipeline-dev libjsmn-dev \
-        libbsd-dev libmd-dev scdoc
+        libbsd-dev libmd-dev
     have busybox || echo busybox-static
 }
 

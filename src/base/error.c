@@ -42,11 +42,12 @@ static const struct {
 };
 
 /* Stands in when an error cannot be allocated. It is never written to. */
-static const struct sbx_error no_memory = {SBX_E_NO_MEMORY, (char *)"out of memory", {0}};
+static const struct sbx_error no_memory = {
+    .code = SBX_E_NO_MEMORY, .message = (char *)"out of memory", .is_constant = true};
 
 static bool is_writable(struct sbx_error **error)
 {
-    return error && *error && *error != &no_memory;
+    return error && *error && !(*error)->is_constant;
 }
 
 bool code_is_error(int code)

@@ -10,6 +10,8 @@ struct sbx_error {
     int code;
     char *message;
     struct strv details; /* key, value, key, value... */
+    /* Not told by its address: the shared library and the command each have a copy of error.c. */
+    bool is_constant;
 };
 
 DEFINE_CLEANUP(struct sbx_error *, sbx_error_free)

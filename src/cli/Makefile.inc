@@ -1,5 +1,4 @@
 # Linked with the convenience libraries, so that the build tree holds a real executable.
-bin_PROGRAMS += src/sandbox-cli
 src_sandbox_cli_SOURCES = %D%/main.c
 src_sandbox_cli_LDADD = src/libfront.la src/libcore.la
 
@@ -36,3 +35,6 @@ src_libfront_la_SOURCES += %D%/job.c
 src_libfront_la_SOURCES += %D%/render_job.c
 src_libfront_la_SOURCES += %D%/render_job.h
 src_libfront_la_SOURCES += %D%/shell.c
+src_libfront_la_SOURCES += %D%/complete.c
+src_libfront_la_SOURCES += %D%/dump_tables.c
+src_libfront_la_SOURCES += %D%/hidden.h

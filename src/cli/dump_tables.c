@@ -1,0 +1,42 @@
+/* The tables as lines of tab-separated fields, of which the first names the kind of line. */
+#include "cli/hidden.h"
+#include "cli/tables.h"
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void add_group(struct buf *out, const struct option_group *group)
+{
+    struct cli_option option;
+
+    buf_printf(out, "group\t%s\n", or_empty(group->title));
+    for (size_t i = 0; option_at(group, i, &option); i++)
+        buf_printf(out, "option\t%s\t%.1s\t%s%s\t%s\n", option.name, &option.letter,
+                   or_empty(option.value), option.type == OPTION_LIST ? "..." : "", option.help);
+}
+
+static void add_verb(struct buf *out, const struct verb *verb)
+{
+    buf_printf(out, "verb\t%s\t%s%s%s\t%s\t%s\n", verb->name, verb->operands,
+               verb->groups[0] ? " [OPTION]..." : "",
+               verb->takes_command ? " (-c SCRIPT | -- ARGV...)" : "", verb->summary,
+               or_empty(verb->details));
+    for (size_t i = 0; verb->groups[i]; i++)
+        if (verb->groups[i] == &spec_options)
+            buf_add_str(out, "spec\n");
+        else
+            add_group(out, verb->groups[i]);
+}
+
+void dump_tables(struct buf *out)
+{
+    buf_add_str(out, "section\tVERBS\n");
+    for (const struct verb *const *verb = verbs; *verb; verb++)
+        add_verb(out, *verb);
+    buf_add_str(out, "section\tSPEC\n");
+    add_group(out, &spec_options);
+    buf_add_str(out, "section\tOPTIONS\n");
+    add_group(out, &global_options);
+}

@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+mkdir -p project/dist
+echo built >project/dist/app

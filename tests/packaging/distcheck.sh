@@ -1,0 +1,15 @@
+#!/bin/sh
+# distcheck.sh BUILD [CONFIGURE-ARGUMENT]...
+# Runs `make distcheck` with no engine, no autotools and no network. It needs root, for unshare.
+set -eu
+build=$1
+shift
+missing=$(mktemp -d)
+trap 'rm -rf "$missing"' EXIT
+for tool in docker podman aclocal autoconf autoheader automake autoreconf libtoolize; do
+    ln -s /bin/false "$missing/$tool"
+done
+make -s -C "$build" Makefile
+unset SBX_TEST_REQUIRE SBX_TEST_USER SBX_TEST_DOWNLOAD
+PATH=$missing:$PATH unshare --net make -s -j"$(nproc)" -C "$build" distcheck \
+    DISTCHECK_CONFIGURE_FLAGS="--quiet $*"

@@ -1,0 +1,49 @@
+# shellcheck shell=sh disable=SC2154 # run.sh sets here
+# What earlier releases stored must keep opening. A new format gets a new file in stored/; the old
+# files never change.
+
+# holds PYTHON-EXPRESSION: of the JSON on stdin, which it knows as j.
+holds() {
+    python3 -c 'import json, sys; j = json.load(sys.stdin); assert eval(sys.argv[1]), j' "$1"
+}
+
+# stored_container NAME ENGINE-OPTION...: the engine alone makes it.
+stored_container() {
+    $SANDBOX_CLI_ENGINE run --detach --label "$LABEL" --label-file "$here/stored/labels-1" \
+        --env-file "$here/stored/env-1" --network none --name "$@" "$SANDBOX_CLI_IMAGE" sleep 900
+}
+
+stored_labels() {
+    sandbox-cli inspect "$box" | holds 'j["ours"] and not j["not_enforced"] and j["expires"]'
+    sandbox-cli inspect "$box-bare" | holds 'j["managed"] and set(j["not_enforced"]) == {
+        "memory", "swap", "cpus", "pids", "capabilities", "no-new-privileges"}'
+    sandbox-cli --json create --reuse --name "$box" --label "$LABEL" --memory 1g --cpus 1 |
+        holds 'j["labels"]["libsandbox-cli.instance"].startswith("0123456789abcdef")'
+    $SANDBOX_CLI_ENGINE kill "$box-bare"
+    $SANDBOX_CLI_ENGINE wait "$box-bare"
+    sandbox-cli --json gc --dry-run --label "$LABEL" |
+        holds '[c["gc_reason"] for c in j["removed"]] == ["orphaned"]'
+    sandbox-cli --json exec "$box" -- printenv STORED | holds 'j["stdout"] == " two\nlines%\n"'
+}
+
+stored_job() {
+    mkdir -p jobs/7
+    (cd jobs/7 && sh "$here/stored/job-1.sh")
+    sandbox-cli upload "$box" jobs /tmp/.sbx/jobs
+    sandbox-cli --json job list "$box" | holds '[(
+        job["id"], job["name"], job["command"], job["outcome"], job["exit_code"]) for job in j["jobs"]
+    ] == [("7", "stored", "make all", "exited", 3)]'
+    [ "$(sandbox-cli job logs "$box" stored)" = 23456789 ]
+}
+
+stored_labels_and_records_still_open() {
+    box=sbx-test-$SBX_TEST_RUN-stored
+    trap '$SANDBOX_CLI_ENGINE rm --force "$box" "$box-bare"' EXIT
+    hash=$(printf '%s\0' cpus 1 image "$SANDBOX_CLI_IMAGE" label "$LABEL" memory 1073741824 | sha256sum)
+    stored_container "$box" --label "libsandbox-cli.fingerprint=1:${hash%% *}" \
+        --label libsandbox-cli.mode=unmanaged --memory 1g --memory-swap 1g --cpus 1 \
+        --pids-limit 512 --cap-drop ALL --security-opt no-new-privileges
+    stored_container "$box-bare" --pids-limit -1
+    stored_labels
+    stored_job
+}
