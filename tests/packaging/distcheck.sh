@@ -1,6 +1,7 @@
 #!/bin/sh
 # distcheck.sh BUILD [CONFIGURE-ARGUMENT]...
 # Runs `make distcheck` with no engine, no autotools and no network. It needs root, for unshare.
+# Suites that make builds of their own are left out.
 set -eu
 build=$1
 shift
@@ -12,4 +13,4 @@ done
 make -s -C "$build" Makefile
 unset SBX_TEST_REQUIRE SBX_TEST_USER SBX_TEST_DOWNLOAD
 PATH=$missing:$PATH unshare --net make -s -j"$(nproc)" -C "$build" distcheck \
-    DISTCHECK_CONFIGURE_FLAGS="--quiet $*"
+    LEGS='unit conformance packaging' DISTCHECK_CONFIGURE_FLAGS="--quiet $*"
