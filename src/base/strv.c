@@ -138,6 +138,12 @@ void strv_sort(struct strv *strv)
         qsort(strv->items, strv->count, sizeof(char *), compare_items);
 }
 
+bool strv_has_sorted(const struct strv *strv, const char *text)
+{
+    return strv->count > 0 &&
+           bsearch(&text, strv->items, strv->count, sizeof(char *), compare_items);
+}
+
 void strv_join(const struct strv *strv, const char *separator, struct buf *out)
 {
     for (size_t i = 0; i < strv->count; i++)

@@ -29,6 +29,8 @@ const char *strv_get_pair(const struct strv *strv, const char *name);
 bool strv_add_words(struct strv *strv, const char *words);
 
 bool strv_has(const struct strv *strv, const char *text);
+/* The same, quickly, after strv_sort(). */
+bool strv_has_sorted(const struct strv *strv, const char *text);
 void strv_remove(struct strv *strv, size_t index);
 void strv_sort(struct strv *strv);
 void strv_join(const struct strv *strv, const char *separator, struct buf *out);

@@ -38,3 +38,6 @@ src_libfront_la_SOURCES += %D%/shell.c
 src_libfront_la_SOURCES += %D%/complete.c
 src_libfront_la_SOURCES += %D%/dump_tables.c
 src_libfront_la_SOURCES += %D%/hidden.h
+src_libfront_la_SOURCES += %D%/snapshot.c
+src_libfront_la_SOURCES += %D%/changes.c
+src_libfront_la_SOURCES += %D%/render_changes.c

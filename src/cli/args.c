@@ -98,8 +98,15 @@ static void take_word(struct parser *parser, const char *word)
         strv_add(&args->operands, word);
         return;
     }
+    const struct verb *usual = verb_default_below(buf_str(&args->verb_words));
     buf_printf(&args->verb_words, "%s%s", args->verb_words.len ? " " : "", word);
     args->verb = verb_find(buf_str(&args->verb_words));
+    if (!args->verb && usual) {
+        args->verb = usual;
+        buf_truncate(&args->verb_words, 0);
+        buf_add_str(&args->verb_words, usual->name);
+        strv_add(&args->operands, word);
+    }
     parser->verb_is_settled = args->verb || !word_has_sub_verbs(buf_str(&args->verb_words));
     if (parser->verb_is_settled && !args->verb)
         refuse_verb(buf_str(&args->verb_words), parser->error);

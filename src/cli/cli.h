@@ -54,6 +54,13 @@ int cli_make_spec(struct cli *cli, bool with_env, struct sbx_spec **spec);
 /* Stores the clean, absolute form of a path in cli->sandbox. */
 int cli_resolve(struct cli *cli, const char *path, char **clean);
 
+/* ---- Removing ---- */
+
+typedef int (*remove_fn)(const struct cli *cli, const char *name, struct sbx_error **error);
+
+/* Removes what each operand names. One failure does not stop the others. */
+int cli_remove_each(struct cli *cli, remove_fn remove);
+
 /* ---- Commands ---- */
 
 /* Stores the command that the command line and command_options describe. */

@@ -13,10 +13,7 @@ static void add_name(struct cli *cli, const char *name)
 /* Makes the members of the container's own object those of the answer. */
 static int answer_with(struct cli *cli, const struct sbx_container *container)
 {
-    const char *object = sbx_container_json(container);
-    const char *members = strchr(object, '{') + 1;
-
-    json_add_raw(&cli->json, NULL, members, (size_t)(strrchr(object, '}') - members));
+    render_members(&cli->json, sbx_container_json(container));
     return 0;
 }
 
@@ -77,12 +74,11 @@ static int run_exists(struct cli *cli)
     return 0;
 }
 
-static void remove_one(struct cli *cli, const char *name, struct buf *failures)
+static void remove_one(struct cli *cli, remove_fn remove, const char *name, struct buf *failures)
 {
     AUTO_ERROR struct sbx_error *error = NULL;
 
-    if (sbx_container_remove(cli->engine, name, args_flag(&cli->args, "force", SBX_REMOVE_FOREIGN),
-                             cli->cancel, &error) == 0) {
+    if (remove(cli, name, &error) == 0) {
         json_add_string(&cli->json, NULL, name);
         return;
     }
@@ -95,19 +91,30 @@ static void remove_one(struct cli *cli, const char *name, struct buf *failures)
     error_move(&cli->error, &error);
 }
 
-static int run_rm(struct cli *cli)
+int cli_remove_each(struct cli *cli, remove_fn remove)
 {
     AUTO_BUF struct buf failures = {0};
 
     json_open(&cli->json, "removed", '[');
     for (size_t i = 0; i < cli->args.operands.count; i++)
-        remove_one(cli, args_operand(&cli->args, i), &failures);
+        remove_one(cli, remove, args_operand(&cli->args, i), &failures);
     json_close(&cli->json, ']');
     json_open(&cli->json, "failed", '[');
     buf_add(&cli->json, buf_str(&failures), failures.len);
     json_close(&cli->json, ']');
     cli->json.failed |= failures.failed;
     return sbx_error_code(cli->error);
+}
+
+static int remove_container(const struct cli *cli, const char *name, struct sbx_error **error)
+{
+    return sbx_container_remove(
+        cli->engine, name, args_flag(&cli->args, "force", SBX_REMOVE_FOREIGN), cli->cancel, error);
+}
+
+static int run_rm(struct cli *cli)
+{
+    return cli_remove_each(cli, remove_container);
 }
 
 static int collect_labels(struct cli *cli, struct strv *labels)

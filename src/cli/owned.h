@@ -14,4 +14,5 @@ DEFINE_CLEANUP(struct sbx_batch *, sbx_batch_free)
 DEFINE_CLEANUP(struct sbx_page *, sbx_page_free)
 DEFINE_CLEANUP(struct sbx_query *, sbx_query_free)
 DEFINE_CLEANUP(struct sbx_listing *, sbx_listing_free)
+DEFINE_CLEANUP(struct sbx_changes *, sbx_changes_free)
 #define OWNED(type) CLEANUP(type##_free_indirect) struct type

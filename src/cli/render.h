@@ -22,6 +22,11 @@ struct window {
 struct window window_of_page(const struct sbx_page *page, const char *path, uint64_t offset);
 bool page_is_binary(const struct sbx_page *page);
 
+/* Returns "file", "directory", "symlink" or "special". */
+const char *type_name(enum sbx_type type);
+
+/* Adds the members of an object that the library wrote. */
+void render_members(struct buf *out, const char *object);
 /* Adds "error": {"code", "message", and the details}. */
 void render_error(struct buf *out, const struct sbx_error *error);
 void render_result(struct buf *out, const struct sbx_result *result, const char *backend);
@@ -35,6 +40,11 @@ void render_entries(struct buf *out, const struct sbx_listing *listing, size_t c
 /* A context line goes with each match that is at most context lines away, with no match between. */
 void render_matches(struct buf *out, const struct sbx_listing *listing, size_t count,
                     size_t most_skipped, unsigned context);
+
+/* Writes the first count changes. */
+void render_changes(struct buf *out, const struct sbx_changes *changes, size_t count);
+/* Adds a change as a line of text, with its ending. */
+void render_change(struct buf *out, const struct sbx_change *change, bool dry_run, bool escape);
 
 enum line_style {
     LINE_PATH,  /* the path alone */

@@ -82,12 +82,25 @@ void render_edit(struct buf *out, struct buf *text, const char *path, size_t cou
     buf_printf(text, "Replaced %zu occurrence%s.\n", count, count == 1 ? "" : "s");
 }
 
-static void add_entry(struct buf *out, const struct sbx_entry *entry)
+const char *type_name(enum sbx_type type)
 {
     static const char *const types[] = {[SBX_FILE] = "file",
                                         [SBX_DIRECTORY] = "directory",
                                         [SBX_SYMLINK] = "symlink",
                                         [SBX_SPECIAL] = "special"};
+
+    return types[type];
+}
+
+void render_members(struct buf *out, const char *object)
+{
+    const char *members = strchr(object, '{') + 1;
+
+    json_add_raw(out, NULL, members, (size_t)(strrchr(object, '}') - members));
+}
+
+static void add_entry(struct buf *out, const struct sbx_entry *entry)
+{
     char mode[sizeof("7777")];
 
     snprintf(mode, sizeof(mode), "%04o", (unsigned)sbx_entry_mode(entry) & 07777);
@@ -95,7 +108,7 @@ static void add_entry(struct buf *out, const struct sbx_entry *entry)
     json_add_string(out, "path", sbx_entry_path(entry));
     json_add_bool(out, "is_dir", sbx_entry_type(entry) == SBX_DIRECTORY);
     json_add_integer(out, "size", (int64_t)sbx_entry_size(entry));
-    json_add_string(out, "type", types[sbx_entry_type(entry)]);
+    json_add_string(out, "type", type_name(sbx_entry_type(entry)));
     json_add_string(out, "mode", mode);
     json_add_integer(out, "mtime", sbx_entry_mtime(entry));
     json_add_string(out, "target", sbx_entry_target(entry));

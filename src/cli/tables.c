@@ -17,6 +17,7 @@ const struct verb *const verbs[] = {
     &verb_job_rm,
     &verb_upload,
     &verb_download,
+    &verb_changes,
     &verb_read,
     &verb_write,
     &verb_edit,
@@ -26,6 +27,9 @@ const struct verb *const verbs[] = {
     &verb_glob,
     &verb_grep,
     &verb_delete,
+    &verb_snapshot_create,
+    &verb_snapshot_list,
+    &verb_snapshot_rm,
     &verb_list,
     &verb_inspect,
     &verb_start,
@@ -121,6 +125,14 @@ bool verb_is_below(const struct verb *verb, const char *word)
     size_t len = strlen(word);
 
     return strncmp(verb->name, word, len) == 0 && verb->name[len] == ' ';
+}
+
+const struct verb *verb_default_below(const char *word)
+{
+    for (const struct verb *const *verb = verbs; *verb; verb++)
+        if ((*verb)->is_default && verb_is_below(*verb, word))
+            return *verb;
+    return NULL;
 }
 
 bool word_has_sub_verbs(const char *word)

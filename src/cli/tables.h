@@ -44,6 +44,7 @@ struct verb {
     const struct option_group *groups[MAX_GROUPS + 1]; /* beside the global options */
     bool takes_command; /* (-c SCRIPT | -- ARGV...) follows the operands */
     bool passes_status; /* exits as a command did, and so with 125 for a failure of its own */
+    bool is_default;    /* a sub-verb whose second word may be left out */
     int (*run)(struct cli *cli); /* returns 0, or the code of the error in cli->error */
 };
 
@@ -65,6 +66,8 @@ const struct verb *verb_find(const char *name);
 /* Whether verb is a sub-verb of word. */
 bool verb_is_below(const struct verb *verb, const char *word);
 bool word_has_sub_verbs(const char *word);
+/* Returns the sub-verb that word stands for when no other follows it, or NULL. */
+const struct verb *verb_default_below(const char *word);
 
 extern const struct verb verb_run;
 extern const struct verb verb_exec;
@@ -87,6 +90,10 @@ extern const struct verb verb_files;
 extern const struct verb verb_glob;
 extern const struct verb verb_grep;
 extern const struct verb verb_create;
+extern const struct verb verb_changes;
+extern const struct verb verb_snapshot_create;
+extern const struct verb verb_snapshot_list;
+extern const struct verb verb_snapshot_rm;
 extern const struct verb verb_list;
 extern const struct verb verb_inspect;
 extern const struct verb verb_start;

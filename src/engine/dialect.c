@@ -13,6 +13,8 @@ const struct dialect dialect_docker = {
     .tmpfs_options = "",
     .tmpfs_needs_owner = true,
     .creates_workdir = true,
+    .import_arch_flag = "--platform=linux/",
+    .import_expands = true,
 };
 
 const struct dialect dialect_podman = {
@@ -31,4 +33,5 @@ const struct dialect dialect_podman = {
     .tmpfs_options = ",notmpcopyup",
     .gpu_device = "nvidia.com/gpu",
     .has_keep_id = true,
+    .import_arch_flag = "--arch=",
 };

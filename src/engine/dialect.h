@@ -8,7 +8,7 @@ struct dialect {
     const char *name;
     const char *const *global_flags; /* before the verb */
     const char *const *remove_flags;
-    bool cp_follows_links; /* `cp` of a symlink sends its target, under the target's name */
+    bool cp_follows_links;  /* `cp` of a symlink sends its target, under the target's name */
     const char *start_hint; /* what to try when the engine does not answer */
 
     const char *const *create_flags;
@@ -21,6 +21,9 @@ struct dialect {
     bool tmpfs_needs_owner;    /* a tmpfs takes the mode of the directory that it covers */
     bool creates_workdir;      /* `create` makes a missing one, for root */
     bool has_keep_id;          /* --userns=keep-id */
+
+    const char *import_arch_flag; /* the architecture follows */
+    bool import_expands;          /* `import --change` reads "$" and "\\" as a Dockerfile does */
 };
 
 extern const struct dialect dialect_docker;

@@ -17,3 +17,4 @@ src_libfront_la_SOURCES += %D%/workers.h
 EXTRA_DIST += doc/mcp.md tests/mcp/conftest.py tests/mcp/requirements.txt tests/mcp/run.sh
 EXTRA_DIST += tests/mcp/test_client.py tests/mcp/test_wire.py
 src_libfront_la_SOURCES += %D%/tool_jobs.c
+src_libfront_la_SOURCES += %D%/tool_changes.c

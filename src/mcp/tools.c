@@ -22,6 +22,7 @@ static const struct tool *const tools[] = {
     &mcp_ls,
     &mcp_glob,
     &mcp_grep,
+    &mcp_changes,
 };
 // clang-format on
 

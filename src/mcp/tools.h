@@ -102,3 +102,4 @@ extern const struct tool mcp_edit;
 extern const struct tool mcp_ls;
 extern const struct tool mcp_glob;
 extern const struct tool mcp_grep;
+extern const struct tool mcp_changes;

@@ -47,7 +47,7 @@ static const char *gc_reason(const struct sbx_container *container)
     return stopped && end > 0 && (now >= end || container->finished > end - 1) ? "expired" : NULL;
 }
 
-static void add_time(struct buf *out, const char *key, double seconds)
+void describe_time(struct buf *out, const char *key, double seconds)
 {
     char text[32];
     struct tm fields;
@@ -163,9 +163,9 @@ int container_describe(struct sbx_container *container, struct op *op)
     json_add_string(&out, "status", container->status);
     json_add_string(&out, "workdir", container->workdir);
     json_add_string(&out, "user", container->user);
-    add_time(&out, "created", container->created);
-    add_time(&out, "started", container->started);
-    add_time(&out, "expires", expiry(container));
+    describe_time(&out, "created", container->created);
+    describe_time(&out, "started", container->started);
+    describe_time(&out, "expires", expiry(container));
     json_add_bool(&out, "ours", container_is_ours(container));
     json_add_bool(&out, "managed", container_has_mode(container, MODE_MANAGED));
     json_add_bool(&out, "keep", container_has_mode(container, MODE_KEEP));

@@ -11,6 +11,26 @@
 #define LONGEST_LINE 65000
 #define NAME_START "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
+void percent_encode(const char *text, const char *also, struct buf *out)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if (*at <= ' ' || *at > '~' || *at == '%' || strchr(also, *at))
+            buf_printf(out, "%%%02X", *at);
+        else
+            buf_add_char(out, (char)*at);
+    }
+}
+
+void percent_decode(const char *text, struct buf *out)
+{
+    for (; *text; text++) {
+        bool escape = *text == '%' && strspn(text + 1, "0123456789ABCDEF") >= 2;
+
+        buf_add_char(out, (char)(escape ? strtol((char[]){text[1], text[2], 0}, NULL, 16) : *text));
+        text += escape ? 2 : 0;
+    }
+}
+
 static bool file_can_hold(const char *value)
 {
     size_t len = strlen(value);
@@ -37,12 +57,7 @@ void env_add_line(const char *pair, const struct dialect *dialect, struct buf *f
         return;
     }
     buf_add_str(file, CARRIED_PREFIX);
-    for (const unsigned char *at = (const unsigned char *)pair; *at; at++) {
-        if (*at <= ' ' || *at > '~' || *at == '%')
-            buf_printf(file, "%%%02X", *at);
-        else
-            buf_add_char(file, (char)*at);
-    }
+    percent_encode(pair, "", file);
     buf_add_char(file, '\n');
 }
 
@@ -80,13 +95,7 @@ static void add_decoded(const char *text, struct strv *env)
 {
     AUTO_BUF struct buf pair = {.wipe = true};
 
-    for (; *text; text++) {
-        bool escape = *text == '%' && strspn(text + 1, "0123456789ABCDEF") >= 2;
-
-        buf_add_char(&pair,
-                     (char)(escape ? strtol((char[]){text[1], text[2], 0}, NULL, 16) : *text));
-        text += escape ? 2 : 0;
-    }
+    percent_decode(text, &pair);
     if (pair.failed)
         env->failed = true;
     else if (has_valid_name(buf_str(&pair)))

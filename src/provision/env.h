@@ -6,6 +6,10 @@
 
 value_fn value_env;
 
+/* Adds text, with %XX for "%", for the bytes in also and for those outside "!" to "~". */
+void percent_encode(const char *text, const char *also, struct buf *out);
+void percent_decode(const char *text, struct buf *out);
+
 /* Adds the line for "NAME=VALUE" to an env file. */
 void env_add_line(const char *pair, const struct dialect *dialect, struct buf *file);
 /* Whether "NAME=VALUE" sets one of the dialect's proxy_variables. */

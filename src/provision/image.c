@@ -1,17 +1,13 @@
 /* Finding an image, and pulling it. */
+#include "provision/image.h"
+
 #include <string.h>
 
 #include "engine/diagnose.h"
 #include "provision/plan.h"
+#include "provision/snapshot.h"
 
-/* What `image inspect` said. */
-struct image {
-    struct engine_reply reply;
-    struct json json;
-    struct json_value root; /* missing if there is no such image */
-};
-
-static void image_free(struct image *image)
+void image_free(struct image *image)
 {
     json_free(&image->json);
     engine_reply_free(&image->reply);
@@ -28,7 +24,7 @@ static int add_name(const char *name, struct strv *args, struct op *op)
     return code;
 }
 
-static int inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
+int image_inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
     const struct buf *words = &image->reply.err;
@@ -57,9 +53,9 @@ static int inspect(struct sbx_engine *engine, const char *name, struct image *im
 
 int image_find_id(struct sbx_engine *engine, const char *name, char **id, struct op *op)
 {
-    CLEANUP(image_free) struct image image = {0};
+    AUTO_IMAGE struct image image = {0};
 
-    TRY(inspect(engine, name, &image, op));
+    TRY(image_inspect(engine, name, &image, op));
     *id = json_strdup(json_get(image.root, "Id"));
     return *id ? 0 : error_no_memory(op->error);
 }
@@ -141,17 +137,40 @@ static int note_config(struct plan *plan, const struct image *image)
     return plan->user && !plan->image_env.failed ? 0 : error_no_memory(plan->op->error);
 }
 
+/* A snapshot is in no registry, and a tmpfs starts empty. */
+static int get_snapshot(struct plan *plan, const char *name)
+{
+    AUTO_IMAGE struct image image = {0};
+    struct sbx_error **error = plan->op->error;
+
+    TRY(image_inspect(plan->engine, name, &image, plan->op));
+    if (!image.root.token)
+        return error_set(error, SBX_E_IMAGE_NOT_FOUND,
+                         "%s has no snapshot \"%s\". See `sandbox-cli snapshot list`.",
+                         plan->engine->dialect->name, snapshot_name_in(name));
+    AUTO_FREE char *workdir = snapshot_label(image.root, LABEL_SNAPSHOT_WORKDIR);
+    if (!workdir)
+        return error_no_memory(error);
+    const struct mount *over = *workdir ? plan_mount_over(plan, workdir) : NULL;
+    if (over && !over->host)
+        return error_set(error, SBX_E_UNSUPPORTED,
+                         "a tmpfs at \"%s\" would hide the snapshot's files in \"%s\". Create the "
+                         "fork without the --workdir-size, --tmpfs or --read-only that adds it.",
+                         over->path, workdir);
+    return note_config(plan, &image);
+}
+
 static int get_image(struct plan *plan, const char *name)
 {
-    CLEANUP(image_free) struct image image = {0};
+    AUTO_IMAGE struct image image = {0};
     const char *platform = spec_value(plan->spec, FIELD_PLATFORM);
     bool never = spec_is(plan->spec, FIELD_PULL, "never");
 
     if (!spec_is(plan->spec, FIELD_PULL, "always"))
-        TRY(inspect(plan->engine, name, &image, plan->op));
+        TRY(image_inspect(plan->engine, name, &image, plan->op));
     if (!never && !(image.root.token && is_for_platform(&image, platform))) {
         TRY(pull(plan));
-        TRY(inspect(plan->engine, name, &image, plan->op));
+        TRY(image_inspect(plan->engine, name, &image, plan->op));
     }
     if (image.root.token && is_for_platform(&image, platform))
         return note_config(plan, &image);
@@ -165,7 +184,7 @@ static int get_image(struct plan *plan, const char *name)
 int plan_get_image(struct plan *plan)
 {
     const char *name = spec_value(plan->spec, FIELD_IMAGE);
-    int code = get_image(plan, name);
+    int code = (snapshot_name_in(name) ? get_snapshot : get_image)(plan, name);
 
     if (code != 0)
         error_add_detail(plan->op->error, "image", name);

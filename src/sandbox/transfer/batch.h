@@ -17,6 +17,7 @@ struct batch_item {
     bool is_tree;
     bool has_output;
     struct buf output;
+    struct buf record; /* of a tree that is uploaded */
     uint64_t files;
     uint64_t bytes;
     uint64_t skipped;

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
+#include "sandbox/transfer/record.h"
 
 /* A directory that the walk is inside. */
 struct level {
@@ -20,6 +21,7 @@ struct host_walk {
     const char *root; /* NULL once it was opened */
     struct tree_filter *filter;
     struct ignore gitignore;
+    struct buf *record;
     struct host_tree tree;
     struct buf path;
     struct level *levels;
@@ -43,26 +45,32 @@ int host_open_regular(int directory, const char *name, bool follow, int *fd, str
     return S_ISREG(status->st_mode) ? 0 : ENXIO;
 }
 
-static int read_names(int directory, struct level *level)
+int host_read_names(int directory, struct strv *names)
 {
     AUTO_CLOSE int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
 
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return errno;
-    level->mode = status.st_mode;
-    DIR *stream = fdopendir(fd);
     if (!stream)
         return errno;
     fd = -1;
     errno = 0;
     for (const struct dirent *entry; (entry = readdir(stream)); errno = 0)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            strv_add(&level->names, entry->d_name);
-    int failure = level->names.failed ? ENOMEM : errno;
+            strv_add(names, entry->d_name);
+    int failure = names->failed ? ENOMEM : errno;
     closedir(stream);
-    strv_sort(&level->names);
+    strv_sort(names);
     return failure;
+}
+
+static int read_names(int directory, struct level *level)
+{
+    struct stat status;
+
+    if (fstat(directory, &status) != 0)
+        return errno;
+    level->mode = status.st_mode;
+    return host_read_names(directory, &level->names);
 }
 
 /* As git does, it passes over a .gitignore that is a symlink. */
@@ -82,6 +90,8 @@ static int read_gitignore(struct host_walk *walk, const char *directory)
         return failure;
     }
     ignore_add(&walk->gitignore, directory, buf_str(&text), text.len);
+    if (walk->record)
+        record_add(walk->record, RECORD_GITIGNORE, directory, buf_str(&text));
     return walk->gitignore.failed ? ENOMEM : 0;
 }
 
@@ -173,12 +183,13 @@ int host_walk_next(struct host_walk *walk, struct host_found *found, struct op *
     return found->failure == ENOMEM ? error_no_memory(op->error) : 0;
 }
 
-struct host_walk *host_walk_new(const char *root, struct tree_filter *filter)
+struct host_walk *host_walk_new(const char *root, struct tree_filter *filter, struct buf *record)
 {
     struct host_walk *walk = malloc(sizeof(*walk));
 
     if (walk)
-        *walk = (struct host_walk){.root = root, .filter = filter, .tree = HOST_TREE_CLOSED};
+        *walk = (struct host_walk){
+            .root = root, .filter = filter, .record = record, .tree = HOST_TREE_CLOSED};
     return walk;
 }
 

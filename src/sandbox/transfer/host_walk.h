@@ -15,13 +15,15 @@ struct host_found {
 
 struct host_walk;
 
-/* Returns NULL when memory runs out. */
-struct host_walk *host_walk_new(const char *root, struct tree_filter *filter);
+/* Returns NULL when memory runs out. record, unless NULL, gets each .gitignore that is obeyed. */
+struct host_walk *host_walk_new(const char *root, struct tree_filter *filter, struct buf *record);
 /* A directory comes before what it holds. *found is valid until the next call. */
 int host_walk_next(struct host_walk *walk, struct host_found *found, struct op *op);
 void host_walk_free(struct host_walk *walk);
 DEFINE_CLEANUP(struct host_walk *, host_walk_free)
 #define AUTO_HOST_WALK CLEANUP(host_walk_free_indirect)
 
+/* Adds the names in a directory, sorted. Returns 0 or an errno value. */
+int host_read_names(int directory, struct strv *names);
 /* Opens a regular file to read, without waiting on any other kind. Returns 0 or an errno value. */
 int host_open_regular(int directory, const char *name, bool follow, int *fd, struct stat *status);

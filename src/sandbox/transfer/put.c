@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "sandbox/transfer/host_walk.h"
+#include "sandbox/transfer/record.h"
 #include "sandbox/transfer/source.h"
 
 #define SECRET_MODE 0600
@@ -27,6 +28,7 @@ struct put {
     struct buf path;
     char target[PATH_LIMIT + 2];
     struct upload_source source;
+    struct recorder recorder;
 };
 
 static struct batch_item *current(const struct put *put)
@@ -38,11 +40,6 @@ static int compare_items(const void *a, const void *b)
 {
     return compare_in_tree_order((*(struct batch_item *const *)a)->path,
                                  (*(struct batch_item *const *)b)->path);
-}
-
-static int compare_to_item(const void *path, const void *item)
-{
-    return strcmp(path, *(const char *const *)item);
 }
 
 /* ---- Entries. These functions leave entry.path NULL if there is nothing to send. ---- */
@@ -108,8 +105,7 @@ static int offer_found(struct put *put, const struct host_found *found)
     case SBX_SYMLINK:
         return offer_symlink(put, found->parent, name);
     case SBX_FILE:
-        if (put->allowed && !bsearch(put->path.data, strv_items(put->allowed), put->allowed->count,
-                                     sizeof(char *), compare_to_item))
+        if (put->allowed && !strv_has_sorted(put->allowed, put->path.data))
             return ESTALE;
         return offer_host_file(put, put->path.data, found->parent, name);
     default:
@@ -131,6 +127,8 @@ static int continue_tree(struct put *put)
     int failure = found.failure ? found.failure : offer_found(put, &found);
     if (failure != 0)
         host_error(&current(put)->error, failure, current(put)->host_path, found.path);
+    else if (put->entry.path)
+        recorder_begin_entry(&put->recorder, found.path, &put->entry);
     return 0;
 }
 
@@ -139,7 +137,12 @@ static int start_item(struct put *put)
     struct batch_item *item = put->items[put->started++];
 
     if (item->is_tree) {
-        put->walk = host_walk_new(item->host_path, &put->transfer->filter);
+        const struct sbx_batch *batch = put->transfer->batch;
+
+        /* The hash of a short secret gives it away. */
+        put->recorder.out = batch->flags & SBX_BATCH_SECRET ? NULL : &item->record;
+        recorder_begin_tree(&put->recorder, batch, item->path);
+        put->walk = host_walk_new(item->host_path, &put->transfer->filter, put->recorder.out);
         return put->walk ? 0 : error_no_memory(put->transfer->op->error);
     }
     if (item->has_input) {
@@ -162,6 +165,7 @@ static int next_entry(void *data, const struct sbx_entry **entry)
 
     if (put->source.left > 0)
         put->unread[put->started - 1] = true;
+    recorder_end_entry(&put->recorder);
     put->entry.path = NULL;
     while (!put->entry.path) {
         upload_source_close(&put->source);
@@ -182,6 +186,7 @@ static int read_bytes(void *data, void *bytes, size_t size, size_t *len)
     if (failure != 0)
         return host_error(put->transfer->op->error, failure, current(put)->host_path,
                           put->relative);
+    recorder_add_bytes(&put->recorder, bytes, *len);
     return *len > 0 ? transfer_advance(put->transfer, *len) : 0;
 }
 
@@ -272,6 +277,7 @@ int put_items(struct transfer *transfer, const struct strv *allowed)
     upload_source_close(&put.source);
     buf_free(&put.source.whole);
     buf_free(&put.path);
+    buf_free(&put.recorder.file);
     host_walk_free(put.walk);
     return code;
 }

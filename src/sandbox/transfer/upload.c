@@ -2,12 +2,12 @@
 #include "sandbox/transfer.h"
 
 #include <errno.h>
-#include <sha2.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "sandbox/transfer/host_walk.h"
 #include "sandbox/transfer/put.h"
+#include "sandbox/transfer/record.h"
 
 static int move_in(struct transfer *transfer);
 
@@ -41,12 +41,23 @@ static int look_at(struct batch_item *item, uint64_t *total)
     return 0;
 }
 
-/* ---- The records of secret files ---- */
+/* ---- Records ---- */
+
+static int put_records(const struct transfer *transfer, struct sbx_batch *records)
+{
+    struct transfer inner = {.sandbox = transfer->sandbox,
+                             .batch = records,
+                             .op = transfer->op,
+                             .backend = transfer->backend,
+                             .self = transfer->self};
+
+    return transfer_run(&inner, &inward);
+}
 
 static int add_files_of_tree(struct transfer *transfer, const struct batch_item *item,
                              struct strv *paths)
 {
-    AUTO_HOST_WALK struct host_walk *walk = host_walk_new(item->host_path, &transfer->filter);
+    AUTO_HOST_WALK struct host_walk *walk = host_walk_new(item->host_path, &transfer->filter, NULL);
     struct host_found found;
 
     if (!walk)
@@ -61,11 +72,9 @@ static int add_files_of_tree(struct transfer *transfer, const struct batch_item 
 
 static void add_record(struct sbx_batch *records, const char *directory, const char *path)
 {
-    char hash[SHA256_DIGEST_STRING_LENGTH];
     AUTO_BUF struct buf name = {0};
 
-    SHA256Data((const uint8_t *)path, strlen(path), hash);
-    buf_printf(&name, "%s/" SECRET_RECORDS "/" SECRET_RECORD_PREFIX "%s", directory, hash);
+    record_name(&name, directory, SECRET_RECORDS, SECRET_RECORD_PREFIX, path);
     /* No path makes the batch fail. */
     sbx_batch_add_bytes(records, name.failed ? NULL : name.data, path, strlen(path), 0644);
 }
@@ -90,15 +99,43 @@ static int record_secrets(struct transfer *transfer, struct strv *paths)
         if (i == 0 || strcmp(paths->items[i - 1], paths->items[i]) != 0)
             add_record(records, sandbox_state_directory(transfer->sandbox), paths->items[i]);
 
-    struct transfer inner = {.sandbox = transfer->sandbox,
-                             .batch = records,
-                             .op = transfer->op,
-                             .backend = transfer->backend,
-                             .self = transfer->self};
-    int code = transfer_run(&inner, &inward);
+    int code = put_records(transfer, records);
     if (code != 0)
         error_prefix(transfer->op->error, "cannot record which files are secret: ");
     return code;
+}
+
+/* A call of its own, after the trees have arrived: a file that is in a record but never came would
+ * count as deleted, and `changes` would then delete it on the host. */
+static int record_trees(struct transfer *transfer)
+{
+    AUTO_BATCH struct sbx_batch *records = sbx_batch_new();
+    struct op *op = transfer->op;
+
+    if (!records)
+        return error_no_memory(op->error);
+    for (size_t i = 0; i < transfer->batch->count; i++) {
+        struct batch_item *item = &transfer->batch->items[i];
+        AUTO_BUF struct buf name = {0};
+
+        if (!item->is_tree || item->error)
+            continue;
+        record_end(&item->record);
+        record_name(&name, sandbox_state_directory(transfer->sandbox), UPLOAD_RECORDS,
+                    UPLOAD_RECORD_PREFIX, item->path);
+        if (item->record.failed || name.failed)
+            return error_no_memory(op->error);
+        sbx_batch_add_bytes(records, name.data, item->record.data, item->record.len, 0644);
+        buf_free(&item->record);
+    }
+    int code = put_records(transfer, records);
+    if (code == 0 || code == SBX_E_NO_MEMORY || code == SBX_E_CANCELLED)
+        return code;
+    engine_log(transfer->sandbox->target.engine, op, SBX_LOG_WARNING,
+               "the upload is whole, but `changes` will have no record of it: %s",
+               sbx_error_message(*op->error));
+    error_clear(op->error);
+    return 0;
 }
 
 static int move_in(struct transfer *transfer)
@@ -114,8 +151,12 @@ static int move_in(struct transfer *transfer)
         has_tree |= item->is_tree;
     }
     transfer->total = has_tree ? 0 : total;
-    /* The records are for snapshots, which only a real container has. */
-    if (!(transfer->batch->flags & SBX_BATCH_SECRET) || !transfer->sandbox->container)
+    if (!(transfer->batch->flags & SBX_BATCH_SECRET)) {
+        TRY(put_items(transfer, NULL));
+        return has_tree ? record_trees(transfer) : 0;
+    }
+    /* These records are for snapshots, which only a real container has. */
+    if (!transfer->sandbox->container)
         return put_items(transfer, NULL);
     TRY(record_secrets(transfer, &secret_paths));
     return put_items(transfer, &secret_paths);

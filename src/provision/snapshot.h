@@ -1,0 +1,63 @@
+/* Snapshots as the engine knows them: images with our labels. */
+#pragma once
+
+#include "engine/container.h"
+#include "engine/labels.h"
+
+#define SNAPSHOT_REPOSITORY "localhost/sandbox-cli-snapshot"
+
+/* A container inherits these from its image, so none of them is a label of containers. */
+#define LABEL_SNAPSHOT LABEL_PREFIX "snapshot."
+#define LABEL_SNAPSHOT_FORMAT LABEL_SNAPSHOT "format"     /* "1" */
+#define LABEL_SNAPSHOT_INSTANCE LABEL_SNAPSHOT "instance" /* random, and new for each import */
+#define LABEL_SNAPSHOT_SOURCE LABEL_SNAPSHOT "source"     /* the container's name */
+#define LABEL_SNAPSHOT_WORKDIR LABEL_SNAPSHOT "workdir"
+#define LABEL_SNAPSHOT_USER LABEL_SNAPSHOT "user"
+#define LABEL_SNAPSHOT_CREATED LABEL_SNAPSHOT "created"    /* seconds since 1970 */
+#define LABEL_SNAPSHOT_LEFT_OUT LABEL_SNAPSHOT "left-out." /* and a number: "REASON:PATH" */
+
+/* Stores a copy of a label of an image, as `image inspect` describes it; "" if it has none. NULL
+ * when memory runs out. */
+char *snapshot_label(struct json_value image, const char *key);
+
+/* Returns the snapshot's name in an image's, or NULL if that is of another repository. */
+const char *snapshot_name_in(const char *image);
+/* Refuses what no snapshot can be called. */
+int snapshot_check_name(const char *name, struct sbx_error **error);
+int snapshot_from_json(struct json_value image, const char *name, struct sbx_snapshot **snapshot,
+                       struct op *op);
+/* Adds the ids of the images with label ("KEY=VALUE"), whether they have a name or not. */
+int snapshot_list_ids(struct sbx_engine *engine, const char *label, struct strv *ids,
+                      struct op *op);
+
+/* ---- Making one ---- */
+
+/* An image that is being imported. It has no name until it is whole and was checked. */
+struct import {
+    struct sbx_engine *engine;
+    const struct sbx_container *source;
+    struct op *op;
+    struct buf name;
+    struct buf image; /* the name in full */
+
+    /* Of the source's image. */
+    struct strv env;
+    char *user;
+    char *workdir;
+    char *arch;
+
+    struct process *client; /* add the tar to its input, and call import_flush() */
+    struct buf said;
+    char instance[96]; /* the label, as KEY=VALUE; "" unless an image may exist */
+};
+
+/* Set engine, source and op, and zero the rest. name may be NULL. */
+int import_prepare(struct import *import, const char *name);
+/* left_out has a "REASON:PATH" for each path. */
+int import_begin(struct import *import, const struct strv *left_out);
+/* Waits until the client has taken its input, if that is much. */
+int import_flush(struct import *import);
+int import_finish(struct import *import, struct sbx_snapshot **snapshot);
+/* Removes what an import that was begun and not finished has made. Another may then begin. */
+void import_abandon(struct import *import);
+void import_free(struct import *import);

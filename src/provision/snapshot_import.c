@@ -1,0 +1,325 @@
+/* Making a snapshot's image with `import`. Unlike `commit`, that takes nothing from the container's
+ * settings, and leaves no earlier layer in which a file that was left out could stay. */
+#include <bsd/stdlib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "engine/diagnose.h"
+#include "provision/env.h"
+#include "provision/image.h"
+#include "provision/snapshot.h"
+
+#define PHASE "import"
+#define FLUSH_SIZE ((size_t)128 << 10)
+
+static int check_name_is_free(struct import *import)
+{
+    AUTO_IMAGE struct image image = {0};
+    struct op *op = import->op;
+
+    TRY(image_inspect(import->engine, import->image.data, &image, op));
+    if (!image.root.token)
+        return 0;
+    error_format(op->error, SBX_E_NAME_IN_USE,
+                 "a snapshot named \"%s\" exists already. Choose another name, or remove it with "
+                 "`sandbox-cli snapshot rm %s`.",
+                 import->name.data, import->name.data);
+    error_add_detail(op->error, "name", import->name.data);
+    return SBX_E_NAME_IN_USE;
+}
+
+static void add_variables(struct json_value image, struct strv *env)
+{
+    struct json_value variables = json_at(image, "Config.Env");
+
+    JSON_EACH (variable, variables) {
+        AUTO_FREE char *pair = json_strdup(variable);
+
+        env->failed |= !pair;
+        if (pair && *pair != '=' && strchr(pair, '='))
+            strv_set_pair(env, pair, strcspn(pair, "="), strchr(pair, '=') + 1);
+    }
+}
+
+/* The container's own Config.Env has the spec's variables mixed in. */
+static int read_base(struct import *import)
+{
+    AUTO_FREE char *id = json_strdup(json_get(json_root(&import->source->json), "Image"));
+    AUTO_IMAGE struct image base = {0};
+    struct op *op = import->op;
+
+    if (!id)
+        return error_no_memory(op->error);
+    TRY(image_inspect(import->engine, id, &base, op));
+    if (!base.root.token)
+        return error_set(op->error, SBX_E_IMAGE_NOT_FOUND,
+                         "the image of \"%s\" was removed, and a snapshot needs its settings",
+                         import->source->name);
+    add_variables(base.root, &import->env);
+    import->user = json_strdup(json_at(base.root, "Config.User"));
+    import->workdir = json_strdup(json_at(base.root, "Config.WorkingDir"));
+    import->arch = json_strdup(json_get(base.root, "Architecture"));
+    if (import->env.failed || !import->user || !import->workdir || !import->arch)
+        return error_no_memory(op->error);
+    return 0;
+}
+
+int import_prepare(struct import *import, const char *name)
+{
+    if (name)
+        buf_add_str(&import->name, name);
+    else
+        buf_printf(&import->name, "%.100s-%08" PRIx32, import->source->name, arc4random());
+    buf_printf(&import->image, SNAPSHOT_REPOSITORY ":%s", buf_str(&import->name));
+    if (import->name.failed || import->image.failed)
+        return error_no_memory(import->op->error);
+    TRY(snapshot_check_name(buf_str(&import->name), import->op->error));
+    TRY(check_name_is_free(import));
+    return read_base(import);
+}
+
+/* ---- The command line ---- */
+
+static void add_change(struct strv *args, struct buf *text)
+{
+    strv_printf(args, "--change=%s", buf_str(text));
+    args->failed |= text->failed;
+    buf_free(text);
+}
+
+static void add_label(struct strv *args, const char *key, const char *value)
+{
+    struct buf text = {0};
+
+    buf_printf(&text, "LABEL %s=\"", key);
+    percent_encode(value, "\"$'\\", &text);
+    buf_add_char(&text, '"');
+    add_change(args, &text);
+}
+
+static void add_labels(const struct import *import, const struct strv *left_out, struct strv *args)
+{
+    char text[sizeof(LABEL_SNAPSHOT_LEFT_OUT) + 20];
+
+    add_label(args, LABEL_SNAPSHOT_FORMAT, "1");
+    add_label(args, LABEL_SNAPSHOT_INSTANCE, strchr(import->instance, '=') + 1);
+    add_label(args, LABEL_SNAPSHOT_SOURCE, import->source->name);
+    add_label(args, LABEL_SNAPSHOT_WORKDIR, import->source->workdir);
+    add_label(args, LABEL_SNAPSHOT_USER, import->source->user);
+    (void)snprintf(text, sizeof(text), "%" PRId64, (int64_t)time(NULL));
+    add_label(args, LABEL_SNAPSHOT_CREATED, text);
+    for (size_t i = 0; i < left_out->count; i++) {
+        (void)snprintf(text, sizeof(text), LABEL_SNAPSHOT_LEFT_OUT "%zu", i);
+        add_label(args, text, left_out->items[i]);
+    }
+}
+
+static void add_escaped(const struct import *import, const char *value, const char *special,
+                        struct buf *text)
+{
+    for (; *value; value++) {
+        if (import->engine->dialect->import_expands && strchr(special, *value))
+            buf_add_char(text, '\\');
+        buf_add_char(text, *value);
+    }
+}
+
+static void add_word(const struct import *import, const char *instruction, const char *value,
+                     struct strv *args)
+{
+    struct buf text = {0};
+
+    if (!*value)
+        return;
+    buf_printf(&text, "%s ", instruction);
+    add_escaped(import, value, "\"$'\\", &text);
+    add_change(args, &text);
+}
+
+static void add_settings(const struct import *import, struct strv *args)
+{
+    const struct sbx_engine *engine = import->engine;
+
+    for (size_t i = 0; i < import->env.count; i++) {
+        const char *pair = import->env.items[i];
+        int name_len = (int)strcspn(pair, "=");
+        struct buf text = {0};
+
+        buf_printf(&text, "ENV %.*s=\"", name_len, pair);
+        add_escaped(import, pair + name_len + 1, "\"$\\", &text);
+        buf_add_char(&text, '"');
+        add_change(args, &text);
+    }
+    add_word(import, "USER", import->user, args);
+    add_word(import, "WORKDIR", import->workdir, args);
+    if (*import->arch && *engine->arch && strcmp(import->arch, engine->arch) != 0)
+        strv_printf(args, "%s%s", engine->dialect->import_arch_flag, import->arch);
+}
+
+int import_begin(struct import *import, const struct strv *left_out)
+{
+    AUTO_STRV struct strv args = {0};
+    uint64_t random[2];
+
+    arc4random_buf(random, sizeof(random));
+    (void)snprintf(import->instance, sizeof(import->instance),
+                   LABEL_SNAPSHOT_INSTANCE "=%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    strv_add(&args, "import");
+    add_labels(import, left_out, &args);
+    add_settings(import, &args);
+    strv_add(&args, "-");
+    buf_free(&import->said);
+    TRY(engine_start(import->engine, &args, &import->client, import->op));
+    import->client->input.wipe = true;
+    return 0;
+}
+
+/* ---- The client ---- */
+
+/* Returns once the client wants more input or, if that was ended, once it has ended itself. */
+static int wait_for_client(struct import *import, struct op *op)
+{
+    struct process *client = import->client;
+    /* Most of the work can come after the last byte, and is like that of a pull. A client that is
+     * killed in it may still leave an image, so a cancel waits. */
+    int64_t limit =
+        client->end_input ? import->engine->pull_timeout_ms : import->engine->timeout_ms;
+    struct process_wait wait = {.deadline = clock_now() + limit,
+                                .cancellable = !client->end_input,
+                                .has_input = !client->end_input};
+    struct process_event event;
+
+    while (clock_now() < wait.deadline) {
+        TRY(process_next(client, &wait, &event, op));
+        if (event.kind == PROCESS_STDERR)
+            engine_text_add(&import->said, event.data, event.len, op);
+        if (event.kind == PROCESS_CANCELLED)
+            return op_check(op);
+        if (event.kind == PROCESS_WANTS_INPUT)
+            return 0;
+        if (event.kind != PROCESS_ENDED)
+            continue;
+        if (!process_succeeded(client))
+            return engine_refused(
+                import->engine, PHASE,
+                &(struct engine_reply){.wait_status = client->wait_status, .err = import->said},
+                op);
+        if (client->end_input && client->input.len == 0)
+            return 0;
+        return engine_fault(import->engine, PHASE, "it ended before it had all the files",
+                            &import->said, op);
+    }
+    return engine_timed_out(import->engine, PHASE, limit, &import->said, op);
+}
+
+int import_flush(struct import *import)
+{
+    if (import->client->input.failed)
+        return error_no_memory(import->op->error);
+    return import->client->input.len < FLUSH_SIZE ? 0 : wait_for_client(import, import->op);
+}
+
+static int run_simple(struct import *import, const char *const *words, struct op *op)
+{
+    AUTO_STRV struct strv args = {0};
+    AUTO_REPLY struct engine_reply reply = {0};
+
+    strv_add_all(&args, words);
+    return engine_run(import->engine,
+                      &(struct engine_call){.phase = words[0], .args = &args, .finish_first = true},
+                      &reply, op);
+}
+
+static int check_settings(const struct import *import, struct json_value image)
+{
+    AUTO_STRV struct strv env = {0};
+    const char *lost = NULL;
+
+    add_variables(image, &env);
+    if (env.failed)
+        return error_no_memory(import->op->error);
+    if (*import->user && !json_equals(json_at(image, "Config.User"), import->user))
+        lost = "USER";
+    if (*import->workdir && !json_equals(json_at(image, "Config.WorkingDir"), import->workdir))
+        lost = "WORKDIR";
+    for (size_t i = 0; i < import->env.count; i++)
+        if (!strv_has(&env, import->env.items[i]))
+            lost = import->env.items[i];
+    if (!lost)
+        return 0;
+    return error_set(import->op->error, SBX_E_UNSUPPORTED,
+                     "`%s import` cannot keep the value of %.*s that \"%s\" has",
+                     import->engine->dialect->name, (int)strcspn(lost, "="), lost,
+                     import->source->image);
+}
+
+int import_finish(struct import *import, struct sbx_snapshot **snapshot)
+{
+    AUTO_STRV struct strv ids = {0};
+    AUTO_IMAGE struct image image = {0};
+    struct op *op = import->op;
+
+    TRY(wait_for_client(import, op));
+    process_end_input(import->client);
+    TRY(wait_for_client(import, op));
+    TRY(snapshot_list_ids(import->engine, import->instance, &ids, op));
+    if (ids.count == 1)
+        TRY(image_inspect(import->engine, ids.items[0], &image, op));
+    if (!image.root.token)
+        return engine_fault(import->engine, PHASE, "it made no image with the labels it was given",
+                            &import->said, op);
+    TRY(check_settings(import, image.root));
+    TRY(check_name_is_free(import));
+    TRY(snapshot_from_json(image.root, import->name.data, snapshot, op));
+    int code =
+        run_simple(import, (const char *[]){"tag", ids.items[0], import->image.data, NULL}, op);
+    if (code != 0)
+        sbx_snapshot_free(TAKE(*snapshot));
+    else
+        *import->instance = '\0';
+    return code;
+}
+
+static int remove_what_was_made(struct import *import, struct op *op)
+{
+    AUTO_STRV struct strv ids = {0};
+
+    TRY(snapshot_list_ids(import->engine, import->instance, &ids, op));
+    for (size_t i = 0; i < ids.count; i++)
+        TRY(run_simple(import, (const char *[]){"rmi", ids.items[i], NULL}, op));
+    return 0;
+}
+
+/* A client that is killed leaves its temporary files, so it gets to end by itself. It may then take
+ * the tar so far for a whole one. */
+void import_abandon(struct import *import)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+    struct op op = op_uncancelled(import->op, &error);
+    int64_t limit = earlier(import->engine->timeout_ms, INT_MAX);
+
+    if (import->client && *import->instance) {
+        process_settle(import->client, (int)limit);
+        process_free(TAKE(import->client));
+        if (remove_what_was_made(import, &op) != 0)
+            engine_log(import->engine, &op, SBX_LOG_WARNING,
+                       "an image with no name may be left; `%s image prune` removes it. The "
+                       "cause: %s",
+                       import->engine->dialect->name, sbx_error_message(error));
+    }
+    process_free(TAKE(import->client));
+    *import->instance = '\0';
+}
+
+void import_free(struct import *import)
+{
+    import_abandon(import);
+    buf_free(&import->name);
+    buf_free(&import->image);
+    strv_free(&import->env);
+    free(import->user);
+    free(import->workdir);
+    free(import->arch);
+    buf_free(&import->said);
+}
