@@ -36,7 +36,8 @@ trap 'exit 130' INT TERM HUP
 SBX_TEST_RUN=$(od -An -N4 -tx4 /dev/urandom | tr -d ' ')
 export SBX_TEST_RUN BENCH_REX="$work/rex" SANDBOX_CLI="${SBX_TEST_BUILD:?}/src/sandbox-cli" \
     SANDBOX_CLI_LIBRARY="$SBX_TEST_BUILD/src/.libs/libsandbox-cli.so" \
-    PYTHONPATH="$source_dir/src/python" PYTHONDONTWRITEBYTECODE=1
+    SANDBOX_CLI_LIBEXEC="$SBX_TEST_BUILD/src/libexec" PYTHONPATH="$source_dir/src/python" \
+    PYTHONDONTWRITEBYTECODE=1
 SBX_TEST_DOWNLOAD=1 fetch_debian
 
 # SWE-ReX's server runs on the image's Python, which is this distribution's.
