@@ -10,7 +10,8 @@ trap 'rm -rf "$missing"' EXIT
 for tool in docker podman aclocal autoconf autoheader automake autoreconf libtoolize; do
     ln -s /bin/false "$missing/$tool"
 done
-make -s -C "$build" Makefile
+# Whatever autotools must make again is made while they are still there.
+make -s -C "$build" dist >/dev/null
 unset SBX_TEST_REQUIRE SBX_TEST_USER SBX_TEST_DOWNLOAD
 PATH=$missing:$PATH unshare --net make -s -j"$(nproc)" -C "$build" distcheck \
     LEGS='unit conformance packaging' DISTCHECK_CONFIGURE_FLAGS="--quiet $*"
