@@ -36,6 +36,7 @@ tests_faults_tests_LDADD = $(TEST_LIBS)
 EXTRA_DIST += doc/quickstart.sh doc/setup.sh %D%/harness/run.sh %D%/matrix.sh %D%/run.sh
 EXTRA_DIST += doc/contributing.md doc/examples/agent-loop.c doc/examples/ci-step.sh
 EXTRA_DIST += doc/examples/count-words.c doc/examples/git-push.sh
+EXTRA_DIST += doc/examples/web-forks.sh doc/changes.md doc/snapshots.md
 EXTRA_DIST += %D%/examples/git_server.py %D%/examples/run.sh
 EXTRA_DIST += %D%/support/as-user.sh %D%/support/downloads.sh %D%/support/engines.sh
 EXTRA_DIST += %D%/support/criterion.sh %D%/support/judge.sh %D%/support/leg.sh

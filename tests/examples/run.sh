@@ -103,7 +103,29 @@ git_push() {
     [ "$(status_of sandbox-cli exec "$sandbox" -- grep -r "$token" /workspace /tmp /root)" = 1 ]
 }
 
-for check in count_words agent_loop ci_step git_push; do
+# The engine's wrapper notes the names that the example chooses.
+web_forks() {
+    mkdir site
+    echo Helo >site/index.html
+    echo 'p {}' >site/style.css
+    printf '#!/bin/sh\necho "$*" >>"%s/argvs"\nexec %s "$@"\n' "$PWD" "$SANDBOX_CLI_ENGINE" >engine
+    SANDBOX_CLI_ENGINE="sh $PWD/engine" sh "$examples/web-forks.sh" site >said
+    diff - said <<'END'
+before: Helo
+fork 1: Halo
+fork 2: Hello
+modified  applied   /workspace/index.html
+original: Helo
+END
+    [ "$(cat site/*)" = "$(printf 'Hello\np {}')" ]
+    base=$(grep -o -m 1 'web-[0-9a-f]\{8\}' argvs)
+    instance=$(grep -o -m 1 'libsandbox-cli.snapshot.instance="[0-9a-f]*' argvs | tr -d '"')
+    $SANDBOX_CLI_ENGINE ps --all --quiet --filter "name=$base" >left
+    $SANDBOX_CLI_ENGINE images --quiet --filter "label=${instance:?}" >>left
+    [ ! -s left ]
+}
+
+for check in count_words agent_loop ci_step git_push web_forks; do
     mkdir "$top/$check"
     # Not as the condition of an `if`, which would turn -e off inside.
     set +e
