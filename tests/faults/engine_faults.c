@@ -155,7 +155,7 @@ static const char *judge(struct fault_case *item, int code, int64_t late_ms)
     if (item->fault->harmless && (code != 0 || trial->unknown))
         return test_format("a harmless fault broke the call: %s", message);
     bool blames_the_engine = code == SBX_E_ENGINE_FAILED || code == SBX_E_ENGINE_TIMEOUT ||
-                             code == SBX_E_ENGINE_UNAVAILABLE || code == SBX_E_UNSUPPORTED;
+                             code == SBX_E_ENGINE_UNAVAILABLE;
     /* A managed container goes when the client that holds its lease does. */
     bool lost_its_lease = strcmp(item->verb, "start") == 0 && code == SBX_E_SANDBOX_GONE;
     if (code != 0 && !blames_the_engine && !lost_its_lease)

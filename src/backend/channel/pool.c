@@ -5,6 +5,7 @@
 #include "backend/channel/exchange.h"
 #include "backend/direct/direct.h"
 #include "backend/guest_file.h"
+#include "engine/diagnose.h"
 
 /* Opening a link costs as much as a hundred requests, so a busy one is worth a short wait. */
 #define BUSY_WAIT_MS 20
@@ -151,6 +152,11 @@ static int fall_back(struct channel_pool *pool, bool for_good, struct op *op)
 {
     const char *name = pool->target->container->name;
 
+    if (pool->required && !for_good) {
+        AUTO_ERROR struct sbx_error *cause = TAKE(*op->error);
+
+        return engine_fault(pool->target->engine, "exec", sbx_error_message(cause), NULL, op);
+    }
     if (pool->required) {
         error_prefix(op->error, "the channel backend cannot be used in \"%s\": ", name);
         return LINK_NO_GUEST;
