@@ -23,9 +23,11 @@ subinclude_HEADERS = include/sandbox-cli/backend.h include/sandbox-cli/fake.h
 pkgconfig_DATA = src/libsandbox-cli.pc
 
 # All of the library, with its internal functions still in reach of the tests and the command.
-noinst_LTLIBRARIES = src/libcore.la
+noinst_LTLIBRARIES = src/libbase.la src/libcore.la
+src_libbase_la_SOURCES =
+src_libbase_la_LIBADD = $(BSD_LIBS)
 src_libcore_la_SOURCES =
-src_libcore_la_LIBADD = $(BSD_LIBS)
+src_libcore_la_LIBADD = src/libbase.la
 
 if SHARED
 lib_LTLIBRARIES = src/libsandbox-cli.la
@@ -50,7 +52,7 @@ src/libsandbox-cli.o: src/libcore.la
 		-Wl,--whole-archive src/.libs/libcore.a -Wl,--no-whole-archive && \
 	$(OBJCOPY) --wildcard --keep-global-symbol='sbx_*' $@.tmp && mv $@.tmp $@
 
-# libcore gives this one only src/base. It is apart from src/sandbox-cli because libtool puts a
+# This one is apart from src/sandbox-cli because libtool puts a
 # script in the place of a program that needs an uninstalled library.
 if SHARED_COMMAND
 bin_PROGRAMS += src/shared/sandbox-cli
@@ -59,7 +61,7 @@ else
 bin_PROGRAMS += src/sandbox-cli
 endif
 src_shared_sandbox_cli_SOURCES = $(src_sandbox_cli_SOURCES)
-src_shared_sandbox_cli_LDADD = src/libfront.la src/libsandbox-cli.la src/libcore.la
+src_shared_sandbox_cli_LDADD = src/libfront.la src/libbase.la src/libsandbox-cli.la
 
 # Shell text that runs in containers: x.sh becomes x.sh.h, which holds one C string literal.
 embedded_scripts =

@@ -36,6 +36,27 @@ stored_job() {
     [ "$(sandbox-cli job logs "$box" stored)" = 23456789 ]
 }
 
+stored_upload() {
+    mkdir uploads
+    (cd uploads && sh "$here/stored/upload-1.sh")
+    sandbox-cli upload "$box" uploads /tmp/.sbx/uploads
+    sandbox-cli exec "$box" -c 'mkdir /tmp/tree && cd /tmp/tree && umask 022 &&
+        echo old >same && echo new >edited && ln -s same link && touch excluded.o'
+    sandbox-cli --json changes "$box" /tmp/tree |
+        holds '[c["path"] for c in j["changes"]] == ["/tmp/tree/edited", "/tmp/tree/gone"]'
+}
+
+stored_snapshot_still_opens() {
+    image=localhost/sandbox-cli-snapshot:sbx-test-$SBX_TEST_RUN-stored
+    while read -r line; do set -- "$@" --change "$line"; done <"$here/stored/snapshot-1"
+    touch file
+    tar -c file | $SANDBOX_CLI_ENGINE import "$@" - "$image"
+    trap '$SANDBOX_CLI_ENGINE rmi "$image"' EXIT
+    sandbox-cli --json snapshot list | holds '[
+        (s["source"], s["workdir"], len(s["left_out"])) for s in j["snapshots"]
+        if s["image"] == "'"$image"'"] == [("stored", "/my work", 1)]'
+}
+
 stored_labels_and_records_still_open() {
     box=sbx-test-$SBX_TEST_RUN-stored
     trap '$SANDBOX_CLI_ENGINE rm --force "$box" "$box-bare"' EXIT
@@ -46,4 +67,5 @@ stored_labels_and_records_still_open() {
     stored_container "$box-bare" --pids-limit -1
     stored_labels
     stored_job
+    stored_upload
 }

@@ -26,7 +26,7 @@ use_installed
 if [ -n "${SANDBOX_CLI_ENGINE:-}" ]; then
     # shellcheck source=tests/packaging/formats.sh
     . "$here/formats.sh"
-    checks packaging stored_labels_and_records_still_open
+    checks packaging stored_labels_and_records_still_open stored_snapshot_still_opens
     given zsh shells_complete_sandbox_names
 else
     # shellcheck source=tests/packaging/installed.sh
