@@ -5,7 +5,7 @@ words=()
 for word; do
     [[ $word != box ]] || word=$BOX
     words+=("$word")
-    if [[ ! $labelled && $word =~ ^(run|create|mcp|doctor|gc)$ && ${words[0]} != help ]]; then
+    if [[ ! $labelled && $word =~ ^(run|create|mcp|doctor|gc)$ && ! ${words[*]} =~ help|snapshot ]]; then
         labelled=1
         words+=(--label "$LABEL")
         [[ $word == gc ]] || words+=(--pull never)
