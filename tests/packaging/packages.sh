@@ -40,8 +40,8 @@ debs_work_in_a_clean_root() {
     release=$(. /etc/os-release && echo "$ID $VERSION_CODENAME")
     sources=/etc/apt/sources.list.d/${release% *}.sources
     [ -f "$sources" ] || sources=/etc/apt/sources.list
-    mmdebstrap --quiet --variant=essential --include=gcc,libc6-dev,pkgconf \
-        --include="$(printf '%s,' "$debs"/*.deb | sed 's/,$//')" \
+    for deb in "$debs"/*.deb; do set -- "$@" --include="$deb"; done
+    mmdebstrap --quiet --variant=essential --include=gcc,libc6-dev,pkgconf "$@" \
         --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount "${release#* }" root "$sources"
     cp "$(command -v docker)" root/usr/local/bin/
     socket=$(docker context inspect --format '{{.Endpoints.docker.Host}}')
