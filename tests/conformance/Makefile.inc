@@ -4,3 +4,4 @@ tests_conformance_tests_SOURCES += %D%/read.c
 tests_conformance_tests_SOURCES += %D%/edit.c
 tests_conformance_tests_SOURCES += %D%/list.c
 tests_conformance_tests_SOURCES += %D%/grep.c
+tests_conformance_tests_SOURCES += %D%/changes.c

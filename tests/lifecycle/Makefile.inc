@@ -21,3 +21,4 @@ tests_lifecycle_tests_SOURCES += %D%/doctor.c
 tests_lifecycle_tests_SOURCES += %D%/jobs.c
 tests_lifecycle_tests_SOURCES += %D%/terminal.c
 tests_lifecycle_tests_SOURCES += %D%/rough.c
+tests_lifecycle_tests_SOURCES += %D%/snapshots.c

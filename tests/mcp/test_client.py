@@ -187,3 +187,19 @@ def test_a_model_starts_a_job_waits_for_it_reads_it_and_kills_it(attach):
         assert (await tools.fails("job_logs", job="nothing")).startswith("not_found: ")
 
     run(steps, *attach, "--secret-env", "TOKEN", "--max-output", "1000")
+
+
+def test_changes_are_only_listed(own, tmp_path):
+    name, spec = own
+    (tmp_path / "a").write_text("1")
+    cli("create", *spec)
+    cli("upload", name, str(tmp_path), ".")
+
+    async def steps(tools):
+        await tools.ok("write", path="a", content="2")
+        assert (await tools.ok("changes"))["changes"] == [
+            {"path": "/workspace/a", "kind": "modified", "type": "file"}
+        ]
+
+    run(steps, name)
+    assert (tmp_path / "a").read_text() == "1"

@@ -29,3 +29,4 @@ tests_unit_tests_SOURCES += %D%/mcp.c
 tests_unit_tests_SOURCES += %D%/jobs.c
 tests_unit_tests_SOURCES += %D%/late_secret.c
 tests_unit_tests_SOURCES += %D%/limits.c
+tests_unit_tests_SOURCES += %D%/record.c

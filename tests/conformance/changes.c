@@ -1,0 +1,130 @@
+#include "base/path.h"
+#include "support/batches.h"
+#include "support/file_tools.h"
+
+SUITE(changes);
+
+/* Returns "KIND[:VERDICT] PATH" for each change, joined by "|", and then "<CODE>" of a failure. */
+static const char *changes_to(struct sbx_sandbox *sandbox, const char *host_name, unsigned flags)
+{
+    struct sbx_changes *changes = NULL;
+    const struct sbx_change *change;
+    const char *text = "";
+
+    error_clear(&test_error);
+    int code = sbx_sandbox_changes(sandbox, NULL, host_name ? test_host_path(host_name) : NULL,
+                                   flags, &changes, NULL, &test_error);
+    for (size_t i = 0; (change = sbx_changes_get(changes, i)); i++)
+        text = test_format("%s%s%.1s%s%s %s", text, i ? "|" : "",
+                           sbx_change_kind_name(sbx_change_kind(change)), host_name ? ":" : "",
+                           host_name ? sbx_verdict_name(sbx_change_verdict(change)) : "",
+                           path_below(sbx_sandbox_workdir(sandbox), sbx_change_path(change)));
+    sbx_changes_free(changes);
+    return code ? test_format("%s<%s>", text, sbx_code_name(code)) : text;
+}
+
+static void erase(struct sbx_sandbox *sandbox, const char *path)
+{
+    CHECK_OK(sbx_sandbox_delete(sandbox, path, SBX_DELETE_RECURSIVE, NULL, &test_error));
+}
+
+Test(changes, every_kind_is_found_and_brought_back_exactly)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    CHECK_ANSWER(changes_to(sandbox, NULL, 0), "<not_found>");
+    tool_upload_tree(sandbox, "umask 022; mkdir gone dir; printf 1 | tee same bytes mode file "
+                              "gone/f dir/f; ln -s same link");
+    erase(sandbox, "gone");
+    erase(sandbox, "dir");
+    erase(sandbox, "file");
+    erase(sandbox, "link");
+    struct sbx_batch *edits = test_batch();
+    const char *names[] = {"bytes", "dir", "file/f", "link", "n\n\xff"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sbx_batch_add_bytes(edits, names[i], "2", 1, 0644);
+    sbx_batch_add_bytes(edits, "mode", "1", 1, 0755);
+    sbx_batch_add_bytes(edits, "same", "1", 1, 0644);
+    CHECK_OK(test_upload(sandbox, edits));
+    CHECK_ANSWER(changes_to(sandbox, NULL, 0), "m bytes|m dir|d dir/f|m file|a file/f|d gone|"
+                                               "d gone/f|m link|m mode|a n\n\xff");
+
+    test_host_sh("cp -a tree before");
+    const char *foreseen = changes_to(sandbox, "tree", SBX_CHANGES_DRY_RUN);
+    test_check_same_trees("tree", "before");
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), foreseen);
+    tool_download(sandbox, ".", "whole");
+    test_host_sh("chmod 755 tree whole");
+    test_check_same_trees("tree", "whole");
+    const char *again = changes_to(sandbox, "tree", 0);
+    cr_assert(!strstr(again, "applied") && !strchr(again, '<'), "%s", again);
+}
+
+Test(changes, the_hosts_own_edits_its_git_and_its_symlinks_are_left_alone)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+    struct sbx_batch *edits = test_batch();
+    const char *names[] = {".GIT/hook", ".git/hook", "both", "dropped", "new", "ok", "way/f"};
+
+    tool_upload_tree(sandbox, "mkdir way old; printf 1 | tee both dropped kept ok way/f old/f");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sbx_batch_add_bytes(edits, names[i], "2", 1, SBX_MODE_AUTO);
+    CHECK_OK(test_upload(sandbox, edits));
+    erase(sandbox, "kept");
+    erase(sandbox, "old");
+    test_host_sh("cd tree; printf 3 | tee both kept new old/mine; rm dropped; mv way ../outside; "
+                 "ln -s ../outside way");
+
+    const char *verdicts = "a:conflict .GIT|a:conflict .GIT/hook|m:conflict both|"
+                           "m:conflict dropped|d:conflict kept|a:conflict new|m:applied ok|"
+                           "d:conflict old|d:applied old/f|m:conflict way/f<conflict>";
+    CHECK_ANSWER(changes_to(sandbox, "tree", SBX_CHANGES_DRY_RUN), verdicts);
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), verdicts);
+    CHECK_ANSWER(test_host_sh("cd tree; cat both kept new old/* ok ../outside/f; ls -A | xargs"),
+                 "333321both kept new ok old way\n");
+}
+
+Test(changes, later_edits_and_undoing_them_are_applied_too)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox, "printf 1 | tee a b untouched");
+    tool_write(sandbox, "a", "2");
+    tool_write(sandbox, "b", "2");
+    tool_write(sandbox, "c", "2");
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "m:applied a|m:applied b|a:applied c");
+    tool_write(sandbox, "a", "3");
+    tool_write(sandbox, "b", "1");
+    erase(sandbox, "c");
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "m:applied a|m:applied b|d:applied c");
+    CHECK_ANSWER(changes_to(sandbox, "new/folder", 0), "m:applied a");
+    CHECK_ANSWER(test_host_sh("cat tree/* new/folder/*"), "3113");
+}
+
+Test(changes, what_the_upload_left_out_stays_out)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+    struct sbx_batch *batch = test_batch_of(".", "tree");
+    struct sbx_batch *edits = test_batch();
+    const char *names[] = {".gitignore", "b.log", "build/x", "sub/b.o", "top.o"};
+
+    test_host_sh("mkdir -p tree/sub tree/build; cd tree; echo build >.gitignore; "
+                 "printf '*.o\\n.gitignore' >sub/.gitignore; touch a.log build/y sub/a.o");
+    sbx_batch_add_exclude(batch, "*.log");
+    sbx_batch_set_flags(batch, SBX_BATCH_GITIGNORE);
+    CHECK_OK(test_upload(sandbox, batch));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sbx_batch_add_bytes(edits, names[i], "*", 1, SBX_MODE_AUTO);
+    CHECK_OK(test_upload(sandbox, edits));
+    CHECK_ANSWER(changes_to(sandbox, NULL, 0), "m .gitignore|a top.o");
+}
+
+Test(changes, a_tree_that_did_not_all_arrive_has_no_record)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_write(sandbox, "f/blocks", "1");
+    test_write_file("tree/f", "1", 1, 0644);
+    cr_assert_eq(test_upload(sandbox, test_batch_of(".", "tree")), SBX_E_IS_DIRECTORY);
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "<not_found>");
+}
