@@ -869,9 +869,9 @@ void sbx_wait_free(struct sbx_wait *wait);
 /* The script that starts bash if there is one, or else sh. */
 #define SBX_TERMINAL_SHELL "command -v bash >/dev/null && exec bash; exec /bin/sh"
 
-/* Runs command, or if that is NULL SBX_TERMINAL_SHELL, on the terminal that input_fd and output_fd are
- * open on, and stores its exit status. Of the command, only the argv or script, the variables, the
- * directory and the user count. Nothing that it prints is scrubbed. The terminal's settings are
+/* Runs command, or if that is NULL SBX_TERMINAL_SHELL, on the terminal that input_fd and output_fd
+ * are open on, and stores its exit status. Of the command, only the argv or script, the variables,
+ * the directory and the user count. Nothing that it prints is scrubbed. The terminal's settings are
  * restored however the call ends, and a cancel hangs the command up. The image needs /bin/sh. */
 int sbx_sandbox_terminal(struct sbx_sandbox *sandbox, const struct sbx_command *command,
                          int input_fd, int output_fd, int *status, struct sbx_cancel *cancel,
