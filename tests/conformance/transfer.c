@@ -10,7 +10,7 @@ static const char *const odd_names[] = {
 
 Test(transfer, a_tree_comes_back_the_same)
 {
-    struct sbx_sandbox *sandbox = test_sandbox();
+    struct sbx_sandbox *sandbox = test_sandbox_for_long_names();
     const char *longest = test_format("%0255d", 7);
 
     for (size_t i = 0; i < COUNT_OF(odd_names); i++) {

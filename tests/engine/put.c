@@ -60,7 +60,7 @@ Test(put, replaces_a_program_that_is_running)
 
 Test(put, takes_every_byte_in_a_name_both_new_and_replacing)
 {
-    struct sbx_sandbox *sandbox = test_sandbox();
+    struct sbx_sandbox *sandbox = test_sandbox_for_long_names();
     char all[256] = "";
 
     for (int byte = 1, len = 0; byte < 256; byte++)

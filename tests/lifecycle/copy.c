@@ -90,20 +90,26 @@ Test(copy, fetches_the_file_that_was_named)
     cr_assert_str_eq(test_fetch(sandbox, "/tmp/\xff"), "latin");
 }
 
-Test(copy, moves_a_tree_in_few_calls_where_there_is_no_shell)
+Test(copy, a_larger_tree_takes_no_more_calls_where_there_is_no_shell)
 {
     struct sbx_engine *engine = test_scripted_engine("echo $verb >>calls; real \"$@\"");
     struct sbx_sandbox *own = OWN_SANDBOX("image", test_image("empty"));
 
     sbx_engine_set_backend(engine, "direct");
     struct sbx_sandbox *sandbox = test_attach(engine, sbx_container_id(sbx_sandbox_container(own)));
-    test_host_sh("mkdir -p in/d/empty; ln -s d/1 in/link; for i in $(seq 200); do "
-                 "echo $i >in/d/$i; done; chmod 755 in/d/7");
-    CHECK_OK(test_upload(sandbox, test_batch_of("tree", "in")));
-    CHECK_OK(test_download(sandbox, test_batch_of("tree", "out")));
-    test_check_same_trees("in", "out");
-    test_host_sh("[ $(grep -c cp calls) -lt 20 ]");
-    cr_assert_str_eq(test_fetch(own, "tree/d/200"), "200\n");
+    for (int files = 10; files <= 200; files += 190) {
+        const char *tree = test_format("tree%d", files);
+
+        test_host_sh(test_format("rm -rf in out calls; mkdir -p in/d/empty; ln -s d/1 in/link; for "
+                                 "i in $(seq %d); do echo $i >in/d/$i; done; chmod 755 in/d/7",
+                                 files));
+        CHECK_OK(test_upload(sandbox, test_batch_of(tree, "in")));
+        CHECK_OK(test_download(sandbox, test_batch_of(tree, "out")));
+        test_check_same_trees("in", "out");
+        test_host_sh(test_format("grep -c cp calls >count%d", files));
+    }
+    test_host_sh("[ $(cat count200) -le $(cat count10) ]");
+    cr_assert_str_eq(test_fetch(own, "tree200/d/200"), "200\n");
 }
 
 Test(copy, notices_an_engine_that_drops_data_and_exits_0)

@@ -153,14 +153,36 @@ Test(rough, a_sandbox_outlasts_endless_output_full_memory_and_a_full_directory)
     }
 }
 
+#define FILL "exec cat /dev/zero >fill"
+
+/* Killing the command frees next to nothing, so the kernel may go on to the shells that report its
+ * end, or to PID 1. Each of the three has its own true answer. */
+static void check_fill_without_guest(struct sbx_sandbox *box)
+{
+    struct sbx_command *command = sbx_command_new_script(FILL);
+    struct sbx_result *result = NULL;
+    int code = sbx_sandbox_exec(box, command, &result, NULL, &test_error);
+
+    if (code != SBX_E_SANDBOX_GONE) {
+        cr_assert_eq(code, 0, "%s", sbx_error_message(test_error));
+        cr_assert(sbx_result_outcome(result) == SBX_OOM_KILLED ||
+                  sbx_result_outcome(result) == SBX_UNKNOWN);
+        CHECK_CONTAINS(sbx_result_message(result), "lack of memory");
+    }
+    sbx_result_free(result);
+    sbx_command_free(command);
+}
+
 Test(rough, a_tmpfs_that_takes_all_memory_is_named)
 {
     for (const char *const *backend = backends; *backend; backend++) {
         struct sbx_sandbox *box = capped(*backend, "200m");
 
-        ends_as(box, "exec cat /dev/zero >fill", 60, SBX_OOM_KILLED, "48 MiB");
         /* The file keeps the memory, so only what needs no new process is sure to work. */
-        if (has_guest(box)) {
+        if (!has_guest(box)) {
+            check_fill_without_guest(box);
+        } else {
+            ends_as(box, FILL, 60, SBX_OOM_KILLED, "48 MiB");
             CHECK_OK(sbx_sandbox_delete(box, "fill", 0, NULL, &test_error));
             cr_assert_str_eq(test_sh(box, "echo again"), "again\n");
         }

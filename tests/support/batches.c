@@ -112,3 +112,12 @@ void test_check_same_trees(const char *a, const char *b)
                              "diff -r --no-dereference %s %s",
                              a, b, a, b));
 }
+
+struct sbx_sandbox *test_sandbox_for_long_names(void)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    CHECK_OK(
+        sbx_sandbox_set_workdir(sandbox, test_format("/dev/shm/%s", test_name()), &test_error));
+    return sandbox;
+}

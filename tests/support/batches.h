@@ -3,6 +3,9 @@
 
 #include "support/support.h"
 
+/* As test_sandbox(), on a tmpfs: fuse-overlayfs takes no name of over 251 bytes. */
+struct sbx_sandbox *test_sandbox_for_long_names(void);
+
 /* Returns a batch that is freed when the test ends. */
 struct sbx_batch *test_batch(void);
 /* Returns a batch with one item. */

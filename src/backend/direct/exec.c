@@ -200,7 +200,8 @@ static int conclude(struct run *run, enum sbx_outcome if_stopped)
     if (code != 0 || run->call->finished)
         return code;
     return sbx_call_finish(run->call, SBX_UNKNOWN, 0,
-                           "the engine's client, or the shell that waited for it, ended first");
+                           "the engine's client ended first, or the shell that waited for it was "
+                           "killed, by a command or for lack of memory");
 }
 
 int direct_exec(void *self, struct sbx_call *call)
