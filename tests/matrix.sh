@@ -21,7 +21,10 @@ all_legs() {
     done
     for backend in direct channel; do
         for suite in engine conformance; do
-            printf "$suite %s $backend %s\n" podman debian podman busybox docker debian docker busybox
+            [ "${SBX_TEST_BRIEF:+$backend}" = direct ] ||
+                printf "$suite %s $backend %s\n" podman debian docker busybox
+            [ "${SBX_TEST_BRIEF:+$backend}" = channel ] ||
+                printf "$suite %s $backend %s\n" podman busybox docker debian
         done
     done
     printf '%s rootless channel busybox\n' engine conformance

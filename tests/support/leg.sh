@@ -63,6 +63,9 @@ if [ -n "$inside" ]; then
     exit
 fi
 
+if [ "${SBX_TEST_BRIEF:+$suite-$engine}" = lifecycle-rootless ]; then
+    SBX_TEST_FILTER=${SBX_TEST_FILTER:-'@(cli_run|create|create_faults|doctor|leftovers|reuse|transfer)/*'}
+fi
 started=$(date +%s)
 log=$SBX_TEST_BUILD/test-logs/$leg.log
 results=$work/$leg.results
