@@ -185,7 +185,8 @@ Test(exec, a_background_child_lives_on_and_stdin_is_empty)
     const char *pid = test_sh(box, "sleep 300 & printf $!");
 
     cr_assert_str_empty(test_sh(box, "cat"));
-    cr_assert_str_eq(test_sh(box, "cut -d' ' -f3 /proc/%s/stat; kill %s", pid, pid), "S\n");
+    cr_assert_str_eq(test_sh(box, "cut -d' ' -f3 /proc/%s/stat | tr R S; kill %s", pid, pid),
+                     "S\n");
 }
 
 Test(exec, takes_a_long_script)

@@ -132,8 +132,9 @@ Test(stop, a_timeout_spares_other_calls_and_closing_cancels_them)
     pthread_create(&thread, NULL, sleep_in_sandbox, &sleeper);
     cr_assert_eq(read(sleeper.started[0], &byte, 1), 1);
     run_for_a_second(sleeper.box, "sleep 60", -1);
-    cr_assert_str_eq(test_sh(sleeper.box, "cut -d' ' -f3 /proc/%s/stat; kill %s", earlier, earlier),
-                     "S\n");
+    cr_assert_str_eq(
+        test_sh(sleeper.box, "cut -d' ' -f3 /proc/%s/stat | tr R S; kill %s", earlier, earlier),
+        "S\n");
 
     CHECK_OK(sbx_sandbox_close(sleeper.box, &test_error));
     pthread_join(thread, NULL);

@@ -23,7 +23,8 @@ stored_labels() {
     $SANDBOX_CLI_ENGINE wait "$box-bare"
     sandbox-cli --json gc --dry-run --label "$LABEL" |
         holds '[c["gc_reason"] for c in j["removed"]] == ["orphaned"]'
-    sandbox-cli --json exec "$box" -- printenv STORED | holds 'j["stdout"] == " two\nlines%\n"'
+    sandbox-cli --json exec "$box" -c "printf '%s\\n' \"\$STORED\"" |
+        holds 'j["stdout"] == " two\nlines%\n"'
 }
 
 stored_job() {
