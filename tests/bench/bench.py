@@ -14,6 +14,8 @@ import work
 ROUNDS = 5
 # A contender's turn in a round ends at the row's count of samples, or after this many seconds.
 TURN_SECONDS = 0.6
+# One that has spent this long on a row has no further turn in it.
+ROW_SECONDS = 8
 ROWS = {
     "true": ("warm `true`", 400),
     "read": ("read 1 KiB", 400),
@@ -45,6 +47,8 @@ def measure(row, contenders):
     samples = {contender.name: [] for contender in contenders if hasattr(contender, row)}
     for _ in range(ROUNDS):
         for contender in (each for each in contenders if each.name in samples):
+            if sum(samples[contender.name]) > ROW_SECONDS:
+                continue
             turn = []
             while len(turn) < ROWS[row][1] and sum(turn) < TURN_SECONDS:
                 turn.append(getattr(contender, row)())
