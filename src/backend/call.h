@@ -38,17 +38,17 @@ struct sbx_call {
     struct op *op;
     const char *const *paths;
     size_t path_count;
-    unsigned flags;
     const struct exec_request *exec;
     const struct search *search;
     const struct call_consumer *consumer;
     void *data;
+    unsigned flags;
 
     /* Kept by the sbx_call_* functions. */
     bool in_file;
+    bool finished;
     size_t file_index;
     size_t files_ended;
-    bool finished;
 };
 
 /* Runs one of a backend's operations, and holds it to its contract: a get must end every file and
