@@ -35,7 +35,6 @@ src_libcore_la_SOURCES += %D%/doctor.c
 src_libcore_la_SOURCES += %D%/report.c
 src_libcore_la_SOURCES += %D%/report.h
 embedded_scripts += %D%/inside.sh
-EXTRA_DIST += doc/formats.md doc/sandboxes.md
 src_libcore_la_SOURCES += %D%/image.h
 src_libcore_la_SOURCES += %D%/snapshot.c
 src_libcore_la_SOURCES += %D%/snapshot.h
