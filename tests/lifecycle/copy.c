@@ -97,6 +97,9 @@ Test(copy, a_larger_tree_takes_no_more_calls_where_there_is_no_shell)
 
     sbx_engine_set_backend(engine, "direct");
     struct sbx_sandbox *sandbox = test_attach(engine, sbx_container_id(sbx_sandbox_container(own)));
+    /* The first tree of a container takes other calls, as it makes the directory for records. */
+    test_write_file("first/file", "", 0, 0644);
+    CHECK_OK(test_upload(own, test_batch_of("first", "first")));
     for (int files = 10; files <= 200; files += 190) {
         const char *tree = test_format("tree%d", files);
 
@@ -108,7 +111,7 @@ Test(copy, a_larger_tree_takes_no_more_calls_where_there_is_no_shell)
         test_check_same_trees("in", "out");
         test_host_sh(test_format("grep -c cp calls >count%d", files));
     }
-    test_host_sh("[ $(cat count200) -le $(cat count10) ]");
+    test_host_sh("[ $(cat count200) -eq $(cat count10) ]");
     cr_assert_str_eq(test_fetch(own, "tree200/d/200"), "200\n");
 }
 
