@@ -17,6 +17,9 @@
 /* Takes its place in a container that was not created with the guest. */
 #define FALLBACK_STATE_DIRECTORY "/tmp/.sbx"
 
+/* $0 of the shell that is PID 1 in a container without the guest. */
+#define INIT_SCRIPT_NAME "sandbox-cli-init"
+
 #define INIT_READY "sandbox-cli: ready\n"
 /* From `init lease` on stderr, when its channel has died and the container lives on. */
 #define INIT_CHANNEL_LOST "sandbox-cli: channel lost\n"

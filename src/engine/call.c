@@ -8,6 +8,7 @@
 
 #define REPLY_LIMIT ((size_t)64 << 20)
 #define LOGGED_WORD_LIMIT 200
+#define MOST_TRIES 8
 
 static void add_command(const struct sbx_engine *engine, const struct strv *args, struct strv *argv)
 {
@@ -195,19 +196,40 @@ static int collect(struct sbx_engine *engine, const struct engine_call *call,
     return engine_timed_out(engine, call->phase, limit, &reply->err, op);
 }
 
-int engine_try(struct sbx_engine *engine, const struct engine_call *call,
-               struct engine_reply *reply, struct op *op)
+static int try_once(struct sbx_engine *engine, const struct engine_call *call,
+                    struct engine_reply *reply, struct op *op)
 {
-    AUTO_PROCESS struct process *process = NULL;
+    AUTO_PROCESS struct process *process = call->begun ? TAKE(*call->begun) : NULL;
 
     engine_reply_free(reply);
     TRY(op_check(op));
-    TRY(engine_start(engine, call->args, &process, op));
+    if (!process)
+        TRY(engine_start(engine, call->args, &process, op));
     buf_add(&process->input, call->input, call->input_len);
     process_end_input(process);
     TRY(collect(engine, call, process, reply, op));
     reply->wait_status = process->wait_status;
     return 0;
+}
+
+/* Podman reads every image to find the parent of one, and holds no lock meanwhile. */
+static bool tripped_over_another_image(const struct engine_reply *reply)
+{
+    return reply->wait_status != 0 && (engine_said(&reply->err, "reading image") ||
+                                       engine_said(&reply->err, "layer not known"));
+}
+
+int engine_try(struct sbx_engine *engine, const struct engine_call *call,
+               struct engine_reply *reply, struct op *op)
+{
+    for (int tries = 1;; tries++) {
+        TRY(try_once(engine, call, reply, op));
+        if (!call->reads_images || !tripped_over_another_image(reply))
+            return 0;
+        /* These words would be taken to mean that the image asked for is missing. */
+        if (tries == MOST_TRIES)
+            return engine_fault(engine, call->phase, "it cannot read its images", &reply->err, op);
+    }
 }
 
 int engine_run(struct sbx_engine *engine, const struct engine_call *call,

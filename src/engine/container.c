@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/guest_layout.h"
+#include "base/path.h"
 #include "engine/argv.h"
 #include "engine/diagnose.h"
 #include "engine/labels.h"
@@ -119,13 +121,14 @@ static int fail_missing(const char *name, struct op *op)
 }
 
 static int inspect(struct sbx_engine *engine, const char *name, int64_t timeout_ms,
-                   struct sbx_container **found, struct op *op)
+                   struct process **begun, struct sbx_container **found, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
     AUTO_REPLY struct engine_reply reply = {0};
     AUTO_JSON struct json json = {0};
     AUTO_CONTAINER struct sbx_container *container = NULL;
-    struct engine_call call = {.phase = "inspect", .args = &args, .timeout_ms = timeout_ms};
+    struct engine_call call = {
+        .phase = "inspect", .args = &args, .timeout_ms = timeout_ms, .begun = begun};
 
     TRY(container_check_name(name, op->error));
     argv_inspect(&args);
@@ -150,14 +153,63 @@ static int inspect(struct sbx_engine *engine, const char *name, int64_t timeout_
 int container_inspect(struct sbx_engine *engine, const char *name, struct sbx_container **container,
                       struct op *op)
 {
-    return inspect(engine, name, 0, container, op);
+    return inspect(engine, name, 0, NULL, container, op);
+}
+
+int container_begin_inspect(struct sbx_engine *engine, const char *id, struct process **begun,
+                            struct op *op)
+{
+    AUTO_STRV struct strv args = {0};
+
+    argv_inspect(&args);
+    strv_add(&args, id);
+    return engine_start(engine, &args, begun, op);
+}
+
+int container_finish_inspect(struct sbx_engine *engine, const char *id, struct process **begun,
+                             struct sbx_container **container, struct op *op)
+{
+    return inspect(engine, id, 0, begun, container, op);
+}
+
+bool container_runs_our_init(const struct sbx_container *container)
+{
+    struct json_value root = json_root(&container->json);
+
+    JSON_EACH (word, json_get(root, "Args"))
+        if (json_equals(word, INIT_SCRIPT_NAME))
+            return json_equals(json_get(root, "Path"), "/bin/sh");
+    return json_equals(json_get(root, "Path"), GUEST_PATH);
+}
+
+/* No image can carry these. An extra argument may have changed the first, and each engine shows one
+ * of the others. */
+static bool has_our_settings(struct json_value root)
+{
+    struct json_value init = json_at(root, "HostConfig.Init");
+    int64_t stop_timeout = -1;
+
+    json_integer(json_at(root, "Config.StopTimeout"), &stop_timeout);
+    return json_equals(json_at(root, "HostConfig.LogConfig.Type"), "none") || stop_timeout == 0 ||
+           (json_type(init) == JSON_BOOL && !json_is_true(init));
+}
+
+/* An image that was committed from a sandbox passes its labels on, but not its name. One of ours
+ * may have been renamed. */
+static bool has_inherited_its_labels(const struct sbx_container *container)
+{
+    const char *name = sbx_container_label(container, LABEL_NAME);
+
+    return name && strcmp(name, container->name) != 0 &&
+           !(container_runs_our_init(container) && has_our_settings(json_root(&container->json)));
 }
 
 bool container_is_ours(const struct sbx_container *container)
 {
     const char *maker = sbx_container_label(container, LABEL_CREATED_BY);
 
-    return maker && strcmp(maker, LABEL_CREATED_BY_VALUE) == 0;
+    return maker && strcmp(maker, LABEL_CREATED_BY_VALUE) == 0 &&
+           !has_inherited_its_labels(container);
 }
 
 bool container_has_guest(const struct sbx_container *container)
@@ -178,6 +230,54 @@ int64_t container_lifetime(const struct sbx_container *container)
     long long seconds = label ? strtoll(label, NULL, 10) : 0;
 
     return seconds > 0 ? seconds : 0;
+}
+
+static int add_mount(struct json_value name, struct strv *paths, struct op *op)
+{
+    AUTO_FREE char *given = json_strdup(name);
+    AUTO_FREE char *path = NULL;
+
+    if (!given)
+        return error_no_memory(op->error);
+    TRY(path_resolve("/", given, &path, op->error));
+    strv_add(paths, path);
+    return 0;
+}
+
+/* An anonymous volume, whose name is like an id, starts as a copy of what it covers. */
+static bool covers_the_image(struct json_value mount)
+{
+    size_t len;
+
+    json_raw(json_get(mount, "Name"), &len);
+    return !json_equals(json_get(mount, "Type"), "volume") || len != ID_LEN + strlen("\"\"");
+}
+
+int container_list_mounts(const struct sbx_container *container, bool all_that_cover,
+                          struct strv *paths, struct op *op)
+{
+    struct json_value root = json_root(&container->json);
+
+    strv_add(paths, "/dev");
+    JSON_EACH (key, json_at(root, "HostConfig.Tmpfs"))
+        TRY(add_mount(key, paths, op));
+    JSON_EACH (item, json_get(root, "Mounts")) {
+        struct json_value type = json_get(item, "Type");
+
+        if (json_equals(type, "tmpfs") || (all_that_cover && covers_the_image(item)))
+            TRY(add_mount(json_get(item, "Destination"), paths, op));
+    }
+    return paths->failed ? error_no_memory(op->error) : 0;
+}
+
+int container_ask_start(struct sbx_engine *engine, const struct sbx_container *container,
+                        int64_t *started, struct op *op)
+{
+    AUTO_CONTAINER struct sbx_container *now = NULL;
+
+    TRY(container_inspect(engine, container->id, &now, op));
+    *started = (int64_t)(now->started * 1000);
+    return 0;
 }
 
 void container_add_details(const struct sbx_container *container, struct op *op)
@@ -243,7 +343,7 @@ int container_check_alive(struct sbx_engine *engine, const struct sbx_container 
                           int64_t timeout_ms, struct op *op)
 {
     AUTO_CONTAINER struct sbx_container *now = NULL;
-    int code = inspect(engine, container->id, timeout_ms, &now, op);
+    int code = inspect(engine, container->id, timeout_ms, NULL, &now, op);
 
     if (code == SBX_E_SANDBOX_GONE) {
         error_clear(op->error);

@@ -36,13 +36,28 @@ int container_from_json(const struct sbx_engine *engine, struct json_value item,
 /* Inspects the container with exactly this name or full id, or fails with SBX_E_SANDBOX_GONE. */
 int container_inspect(struct sbx_engine *engine, const char *name, struct sbx_container **container,
                       struct op *op);
+/* The same in two steps, so that another call can run meanwhile. The second takes *begun. */
+int container_begin_inspect(struct sbx_engine *engine, const char *id, struct process **begun,
+                            struct op *op);
+int container_finish_inspect(struct sbx_engine *engine, const char *id, struct process **begun,
+                             struct sbx_container **container, struct op *op);
 
 bool container_is_ours(const struct sbx_container *container);
+/* Whether PID 1 is the guest or the script that stands in for it. */
+bool container_runs_our_init(const struct sbx_container *container);
 /* Whether it was created with the guest. */
 bool container_has_guest(const struct sbx_container *container);
 bool container_is_running(const struct sbx_container *container);
 /* Returns the lifetime in its label, in seconds; 0 if it has none. */
 int64_t container_lifetime(const struct sbx_container *container);
+
+/* Adds the clean paths at which a tmpfs is mounted, "/dev" first; or those of all mounts that hide
+ * the image's files. */
+int container_list_mounts(const struct sbx_container *container, bool all_that_cover,
+                          struct strv *paths, struct op *op);
+/* Asks the engine when it was last started, in milliseconds since 1970. */
+int container_ask_start(struct sbx_engine *engine, const struct sbx_container *container,
+                        int64_t *started, struct op *op);
 
 /* Adds the "container", "name" and "status" details to the op's error. */
 void container_add_details(const struct sbx_container *container, struct op *op);

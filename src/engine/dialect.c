@@ -27,7 +27,8 @@ const struct dialect dialect_podman = {
     .cp_follows_links = true,
     .start_hint = "Check `podman info`; for a remote podman, start its service or check "
                   "CONTAINER_HOST.",
-    .create_flags = WORDS("--http-proxy=false"),
+    /* Docker has no use for this timeout: with it, 20.10 unmounts a container that it restarts. */
+    .create_flags = WORDS("--http-proxy=false", "--stop-timeout=0"),
     .copy_flags = WORDS("--archive=false"),
     /* Otherwise the tmpfs starts with a copy of what it covers. */
     .tmpfs_options = ",notmpcopyup",

@@ -7,6 +7,7 @@
 #define LABEL_FORMAT LABEL_PREFIX "format"           /* "1" */
 #define LABEL_FINGERPRINT LABEL_PREFIX "fingerprint" /* "1:" and a SHA-256 in hex */
 #define LABEL_INSTANCE LABEL_PREFIX "instance"       /* random, and new for each create */
+#define LABEL_NAME LABEL_PREFIX "name"               /* the one that it was created with */
 #define LABEL_LIFETIME LABEL_PREFIX "lifetime"       /* seconds; "0" for no limit */
 #define LABEL_INIT LABEL_PREFIX "init"               /* what PID 1 is: "guest" or "sh" */
 #define LABEL_MODE LABEL_PREFIX "mode"               /* one of MODE_* */

@@ -18,6 +18,8 @@ void plan_clear(struct plan *plan)
     strv_free(&plan->image_env);
     free(plan->user);
     buf_free(&plan->guest);
+    process_free(plan->image_inspect);
+    process_free(plan->inspect);
 }
 
 static void choose_names(struct plan *plan)
@@ -43,6 +45,12 @@ static void choose_cpus(struct plan *plan)
         plan->nano_cpus = (uint64_t)online * NANO;
 }
 
+static int learn_image(struct plan *plan)
+{
+    TRY(plan_get_image(plan));
+    return plan_guess_user(plan);
+}
+
 static int make_plan(struct plan *plan)
 {
     choose_names(plan);
@@ -51,8 +59,7 @@ static int make_plan(struct plan *plan)
     if (plan->engine->backend != BACKEND_DIRECT &&
         guest_load(plan->engine, &plan->guest, plan->op) != 0)
         TRY(plan_drop_guest(plan));
-    TRY(plan_get_image(plan));
-    return plan_guess_user(plan);
+    return plan_can_defer_image(plan) ? plan_ask_for_image(plan) : learn_image(plan);
 }
 
 /* Returns the host path that the engine says is missing, or NULL. */
@@ -76,6 +83,12 @@ static int explain_refusal(struct plan *plan, const struct engine_reply *reply)
     struct op *op = plan->op;
     const char *missing = missing_source(plan, &reply->err);
 
+    /* What is wrong with the image comes first. A pull may mend it: ours, or another process's. */
+    if (plan->image_inspect) {
+        TRY(learn_image(plan));
+        if (plan->pulled || engine_classify(&reply->err) == SBX_E_IMAGE_NOT_FOUND)
+            return REPLAN;
+    }
     if (missing) {
         error_path(op->error, SBX_E_FILE_NOT_FOUND, missing,
                    "there is nothing to mount at this path on the engine's host");
@@ -111,7 +124,9 @@ static int run_create(struct plan *plan)
                                .finish_first = true};
     TRY(op_check(plan->op));
     plan->uncertain = true;
+    int64_t before = clock_now();
     TRY(engine_try(plan->engine, &call, &reply, plan->op));
+    plan->create_ms = clock_now() - before;
     if (reply.wait_status != 0)
         return explain_refusal(plan, &reply);
     add_ids(&reply.out, &ids);
@@ -133,17 +148,40 @@ static bool is_this_instance(const struct plan *plan, const struct sbx_container
            strcmp(instance, plan->instance + sizeof(LABEL_INSTANCE)) == 0;
 }
 
+/* Extra arguments can undo the lifetime: a flag that lacks its value swallows --entrypoint. */
+static int check_lifetime(const struct plan *plan, const struct sbx_container *container)
+{
+    struct json_value restart =
+        json_at(json_root(&container->json), "HostConfig.RestartPolicy.Name");
+
+    if (!spec_is_set(plan->spec, FIELD_ENGINE_ARG))
+        return 0;
+    if (!container_runs_our_init(container))
+        return error_set(plan->op->error, SBX_E_INVALID_ARGUMENT,
+                         "engine-arg: these words replaced the sandbox's PID 1. Does the last flag "
+                         "lack its value?");
+    if (container_lifetime(container) > 0 &&
+        (json_equals(restart, "always") || json_equals(restart, "unless-stopped")))
+        return error_set(plan->op->error, SBX_E_INVALID_ARGUMENT,
+                         "engine-arg: with this restart policy the lifetime would never end. Leave "
+                         "it out, or set the lifetime to unlimited.");
+    return 0;
+}
+
 static int attempt(struct plan *plan, struct lease *lease, struct sbx_container **made)
 {
     AUTO_CONTAINER struct sbx_container *container = NULL;
 
     TRY(run_create(plan));
+    if (plan->image_inspect)
+        TRY(learn_image(plan));
     TRY(plan_prepare(plan));
     TRY(plan_start(plan, lease));
-    TRY(provision_find(plan->engine, plan->id, &container, plan->op));
+    TRY(plan_inspect(plan, &container));
     if (!is_this_instance(plan, container))
         return engine_fault(plan->engine, "create", "the container lacks the labels it was given",
                             NULL, plan->op);
+    TRY(check_lifetime(plan, container));
     TRY(container_require_running(container, plan->op));
     TRY(limits_verify(plan->engine, plan->spec, container, plan->op));
     *made = TAKE(container);
@@ -169,8 +207,9 @@ static bool undo(struct plan *plan, struct lease *lease)
 {
     AUTO_ERROR struct sbx_error *error = NULL;
     struct op op = op_uncancelled(plan->op, &error);
-    int code = remove_what_was_made(plan, &op);
 
+    process_free(TAKE(plan->inspect));
+    int code = remove_what_was_made(plan, &op);
     process_free(TAKE(lease->client));
     *plan->id = '\0';
     plan->uncertain = false;

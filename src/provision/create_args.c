@@ -42,6 +42,7 @@ static void add_labels(const struct plan *plan, struct strv *args)
     STRV_ADD(args, "--label=" LABEL_CREATED_BY "=" LABEL_CREATED_BY_VALUE,
              "--label=" LABEL_FORMAT "=1");
     strv_printf(args, "--label=%s", plan->instance);
+    strv_printf(args, "--label=" LABEL_NAME "=%s", plan->name);
     strv_printf(args, "--label=" LABEL_MODE "=%s", mode_of(plan));
     strv_printf(args, "--label=" LABEL_INIT "=%s", plan->guest.len ? "guest" : "sh");
     strv_printf(args, "--label=" LABEL_LIFETIME "=%" PRIu64,
@@ -183,7 +184,7 @@ void plan_add_init(const struct plan *plan, bool probe, struct strv *args)
         strv_add(args, spec_value(plan->spec, FIELD_IMAGE));
     }
     if (!plan->guest.len)
-        STRV_ADD(args, "-c", init_script, "sandbox-cli-init");
+        STRV_ADD(args, "-c", init_script, INIT_SCRIPT_NAME);
     if (probe || plan->guest.len)
         strv_add(args, probe ? "probe" : "init");
 }
@@ -194,8 +195,8 @@ void plan_create_args(const struct plan *plan, struct strv *args, struct buf *en
 
     /* An init of the engine's own would end the container on `kill -9 -1`. A log would keep a copy
      * of everything that the lease's channel carries. */
-    STRV_ADD(args, "create", "--pull=never", "--init=false", "--stop-timeout=0",
-             "--log-driver=none", "--no-healthcheck");
+    STRV_ADD(args, "create", "--pull=never", "--init=false", "--log-driver=none",
+             "--no-healthcheck");
     strv_add_all(args, plan->engine->dialect->create_flags);
     strv_printf(args, "--name=%s", plan->name);
     if (plan->managed)

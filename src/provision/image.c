@@ -24,16 +24,23 @@ static int add_name(const char *name, struct strv *args, struct op *op)
     return code;
 }
 
-int image_inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
+static int add_inspect_args(const char *name, struct strv *args, struct op *op)
+{
+    STRV_ADD(args, "image", "inspect");
+    return add_name(name, args, op);
+}
+
+static int inspect(struct sbx_engine *engine, const char *name, struct process **begun,
+                   struct image *image, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
+    struct engine_call call = {
+        .phase = "image inspect", .args = &args, .reads_images = true, .begun = begun};
     const struct buf *words = &image->reply.err;
 
     image_free(image);
-    STRV_ADD(&args, "image", "inspect");
-    TRY(add_name(name, &args, op));
-    TRY(engine_try(engine, &(struct engine_call){.phase = "image inspect", .args = &args},
-                   &image->reply, op));
+    TRY(add_inspect_args(name, &args, op));
+    TRY(engine_try(engine, &call, &image->reply, op));
     if (image->reply.wait_status != 0) {
         if (engine_said(words, "invalid reference format") ||
             engine_said(words, "must be lowercase"))
@@ -49,6 +56,11 @@ int image_inspect(struct sbx_engine *engine, const char *name, struct image *ima
     if (json_type(json_get(image->root, "Id")) != JSON_STRING)
         return engine_fault(engine, "image inspect", "its answer describes no image", NULL, op);
     return 0;
+}
+
+int image_inspect(struct sbx_engine *engine, const char *name, struct image *image, struct op *op)
+{
+    return inspect(engine, name, NULL, image, op);
 }
 
 int image_find_id(struct sbx_engine *engine, const char *name, char **id, struct op *op)
@@ -167,9 +179,10 @@ static int get_image(struct plan *plan, const char *name)
     bool never = spec_is(plan->spec, FIELD_PULL, "never");
 
     if (!spec_is(plan->spec, FIELD_PULL, "always"))
-        TRY(image_inspect(plan->engine, name, &image, plan->op));
+        TRY(inspect(plan->engine, name, &plan->image_inspect, &image, plan->op));
     if (!never && !(image.root.token && is_for_platform(&image, platform))) {
         TRY(pull(plan));
+        plan->pulled = true;
         TRY(image_inspect(plan->engine, name, &image, plan->op));
     }
     if (image.root.token && is_for_platform(&image, platform))
@@ -179,6 +192,42 @@ static int get_image(struct plan *plan, const char *name)
                      platform ? platform : "",
                      never ? ", and the pull policy is never. Pull it first, or use --pull missing."
                            : ", even after a pull.");
+}
+
+/* Podman's `create` would import from such a place, and move a tag, even with --pull=never. */
+static bool names_a_transport(const char *name)
+{
+    static const char *const transports[] = {
+        "atomic:", "containers-storage:", "dir:",    "docker:", "docker-archive:", "docker-daemon:",
+        "oci:",    "oci-archive:",        "ostree:", "sif:",    "tarball:"};
+
+    for (size_t i = 0; i < COUNT_OF(transports); i++)
+        if (strncmp(name, transports[i], strlen(transports[i])) == 0)
+            return true;
+    return false;
+}
+
+bool plan_can_defer_image(const struct plan *plan)
+{
+    const struct sbx_spec *spec = plan->spec;
+    const char *name = spec_value(spec, FIELD_IMAGE);
+
+    return !snapshot_name_in(name) && !names_a_transport(name) &&
+           !spec_is_set(spec, FIELD_PLATFORM) && !spec_is(spec, FIELD_PULL, "always") &&
+           !plan->engine->dialect->proxy_variables && !plan_args_need_user(plan);
+}
+
+int plan_ask_for_image(struct plan *plan)
+{
+    const char *name = spec_value(plan->spec, FIELD_IMAGE);
+    AUTO_STRV struct strv args = {0};
+    int code = add_inspect_args(name, &args, plan->op);
+
+    if (code == 0)
+        code = engine_start(plan->engine, &args, &plan->image_inspect, plan->op);
+    if (code != 0)
+        error_add_detail(plan->op->error, "image", name);
+    return code;
 }
 
 int plan_get_image(struct plan *plan)

@@ -20,6 +20,7 @@ struct plan {
     struct mount *mounts;
     size_t mount_count;
 
+    bool pulled;
     struct strv image_env;
     char *user; /* the spec's, or else the image's; "" for root */
     bool ids_known;
@@ -33,6 +34,12 @@ struct plan {
 
     char id[65];    /* of the container, while there is one */
     bool uncertain; /* a `create` may have made a container whose id is not known */
+
+    /* Calls that only read, and run beside another to hide the time that a client takes to start.
+     */
+    struct process *image_inspect;
+    struct process *inspect;
+    int64_t create_ms; /* how long `create` took */
 };
 
 void plan_clear(struct plan *plan);
@@ -46,9 +53,16 @@ bool plan_has_workdir_volume(const struct plan *plan);
 
 /* Makes sure that the image is there, and notes its user and environment. */
 int plan_get_image(struct plan *plan);
+/* Whether `create` may run before that: nothing is to be pulled first, and the image has no say in
+ * the arguments. */
+bool plan_can_defer_image(const struct plan *plan);
+/* Starts the call whose answer plan_get_image() needs first. */
+int plan_ask_for_image(struct plan *plan);
 /* Stores the id of the image that a name stands for; "" if there is none. */
 int image_find_id(struct sbx_engine *engine, const char *image, char **id, struct op *op);
 
+/* Whether the arguments of `create` can depend on who the user is. */
+bool plan_args_need_user(const struct plan *plan);
 /* Learns the user's ids, if that needs no container. */
 int plan_guess_user(struct plan *plan);
 /* Learns them from the created container. */
@@ -64,6 +78,8 @@ int plan_prepare(struct plan *plan);
 
 /* Starts the container, and returns once a command can run in it. lease may be NULL. */
 int plan_start(struct plan *plan, struct lease *lease);
+/* Stores what the engine says of the container that was started. */
+int plan_inspect(struct plan *plan, struct sbx_container **container);
 /* Goes on without the guest, for the reason in the op's error, unless the guest is required. */
 int plan_drop_guest(struct plan *plan);
 /* For an engine's refusal, in the op's error: returns REPLAN if a default limit caused it and can

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/labels.h"
+#include "provision/describe.h"
 #include "provision/info.h"
 #include "provision/owner.h"
 #include "provision/plan.h"
@@ -94,6 +95,8 @@ static int check(struct sbx_engine *engine, const struct sbx_spec *spec,
                  const struct sbx_container *container, struct op *op)
 {
     TRY(check_fingerprint(spec, container, op));
+    if (container_has_mode(container, MODE_MANAGED))
+        return fail_mismatch(container, "managed", "it is removed when its owner ends", op);
     TRY(container_require_running(container, op));
     TRY(check_image(engine, spec, container, op));
     return check_limits(engine, spec, container, op);

@@ -151,8 +151,10 @@ static int run_for_words(struct sbx_engine *engine, const struct strv *args, str
 {
     AUTO_REPLY struct engine_reply reply = {0};
 
-    TRY(engine_run(engine, &(struct engine_call){.phase = strv_items(args)[0], .args = args},
-                   &reply, op));
+    TRY(engine_run(
+        engine,
+        &(struct engine_call){.phase = strv_items(args)[0], .args = args, .reads_images = true},
+        &reply, op));
     for (char *rest = reply.out.data, *line; (line = strsep(&rest, "\r\n"));)
         if (*line && !strchr(line, ' ') && !strv_has(words, line))
             strv_add(words, line);
@@ -267,8 +269,13 @@ static int remove_image(struct sbx_engine *engine, const char *reference, struct
     TRY(check_unused(engine, snapshot_name_in(reference), &image, op));
     STRV_ADD(&args, "rmi", reference);
     TRY(engine_try(engine,
-                   &(struct engine_call){.phase = "rmi", .args = &args, .finish_first = true},
+                   &(struct engine_call){
+                       .phase = "rmi", .args = &args, .finish_first = true, .reads_images = true},
                    &reply, op));
+    /* A client may exit 0 with nothing done, so it must also name what went. */
+    if (reply.wait_status == 0 && !engine_said(&reply.out, reference))
+        return engine_fault(engine, "rmi", "it did not say that it removed the image", &reply.err,
+                            op);
     if (reply.wait_status == 0 || engine_classify(&reply.err) == SBX_E_IMAGE_NOT_FOUND)
         return 0;
     /* A fork may have been made meanwhile. */

@@ -226,9 +226,11 @@ static int run_simple(struct import *import, const char *const *words, struct op
     AUTO_REPLY struct engine_reply reply = {0};
 
     strv_add_all(&args, words);
-    return engine_run(import->engine,
-                      &(struct engine_call){.phase = words[0], .args = &args, .finish_first = true},
-                      &reply, op);
+    return engine_run(
+        import->engine,
+        &(struct engine_call){
+            .phase = words[0], .args = &args, .finish_first = true, .reads_images = true},
+        &reply, op);
 }
 
 static int check_settings(const struct import *import, struct json_value image)
@@ -254,6 +256,19 @@ static int check_settings(const struct import *import, struct json_value image)
                      import->source->image);
 }
 
+/* `tag` prints nothing, and a client may exit 0 with nothing done. */
+static int give_name(struct import *import, const char *id)
+{
+    AUTO_IMAGE struct image image = {0};
+    struct op op = op_uncancelled(import->op, import->op->error);
+
+    TRY(run_simple(import, (const char *[]){"tag", id, import->image.data, NULL}, import->op));
+    TRY(image_inspect(import->engine, import->image.data, &image, &op));
+    if (image.root.token)
+        return 0;
+    return engine_fault(import->engine, "tag", "it did not name the image", NULL, &op);
+}
+
 int import_finish(struct import *import, struct sbx_snapshot **snapshot)
 {
     AUTO_STRV struct strv ids = {0};
@@ -272,8 +287,7 @@ int import_finish(struct import *import, struct sbx_snapshot **snapshot)
     TRY(check_settings(import, image.root));
     TRY(check_name_is_free(import));
     TRY(snapshot_from_json(image.root, import->name.data, snapshot, op));
-    int code =
-        run_simple(import, (const char *[]){"tag", ids.items[0], import->image.data, NULL}, op);
+    int code = give_name(import, ids.items[0]);
     if (code != 0)
         sbx_snapshot_free(TAKE(*snapshot));
     else

@@ -4,6 +4,7 @@
 #include "base/guest_layout.h"
 #include "engine/argv.h"
 #include "engine/diagnose.h"
+#include "provision/describe.h"
 #include "provision/plan.h"
 
 /* How engines and runtimes say that the host lacks a cgroup controller. */
@@ -109,13 +110,22 @@ static bool engine_complained(const struct buf *words)
            engine_classify(words) == SBX_E_ENGINE_UNAVAILABLE;
 }
 
-/* A client that is killed inside `start` leaves runtime processes behind, so a cancel waits. */
+static int begin_inspect(struct plan *plan)
+{
+    return container_begin_inspect(plan->engine, plan->id, &plan->inspect, plan->op);
+}
+
+/* A client that is killed inside `start` leaves runtime processes behind, so a cancel waits.
+ *
+ * Both engines hold an `inspect` back while they start the container. One that is begun as long
+ * after `start` as `create` took arrives in that time, and is answered as soon as it is over. */
 static int start_leased(struct plan *plan, struct lease *lease)
 {
     AUTO_STRV struct strv args = {0};
     AUTO_REPLY struct engine_reply reply = {0};
     struct op *op = plan->op;
-    struct process_wait wait = {.deadline = clock_now() + plan->engine->timeout_ms,
+    int64_t deadline = clock_now() + plan->engine->timeout_ms;
+    struct process_wait wait = {.deadline = earlier(deadline, clock_now() + plan->create_ms),
                                 .stderr_only = true};
     struct process_event event;
 
@@ -127,8 +137,12 @@ static int start_leased(struct plan *plan, struct lease *lease)
     strv_add(&args, plan->id);
     TRY(op_check(op));
     TRY(engine_start(plan->engine, &args, &lease->client, op));
-    while (clock_now() < wait.deadline) {
+    while (clock_now() < deadline) {
         TRY(process_next(lease->client, &wait, &event, op));
+        if (event.kind == PROCESS_DEADLINE && wait.deadline < deadline) {
+            wait.deadline = deadline;
+            TRY(begin_inspect(plan));
+        }
         if (event.kind == PROCESS_STDERR)
             engine_text_add(&reply.err, event.data, event.len, op);
         if (reply.err.failed)
@@ -153,6 +167,7 @@ static int start_detached(struct plan *plan)
     if (reply.wait_status != 0)
         return explain_failure(plan, &reply, false);
 
+    TRY(begin_inspect(plan));
     strv_free(&args);
     argv_exec(&args, plan->id, NULL);
     plan_add_init(plan, true, &args);
@@ -167,4 +182,18 @@ static int start_detached(struct plan *plan)
 int plan_start(struct plan *plan, struct lease *lease)
 {
     return plan->managed ? start_leased(plan, lease) : start_detached(plan);
+}
+
+int plan_inspect(struct plan *plan, struct sbx_container **found)
+{
+    AUTO_CONTAINER struct sbx_container *container = NULL;
+
+    if (plan->inspect)
+        TRY(container_finish_inspect(plan->engine, plan->id, &plan->inspect, &container, plan->op));
+    /* An answer that was asked for ahead may have come before the start. */
+    if (!container || !container_is_running(container))
+        return provision_find(plan->engine, plan->id, found, plan->op);
+    TRY(container_describe(container, plan->op));
+    *found = TAKE(container);
+    return 0;
 }

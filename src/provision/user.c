@@ -11,6 +11,13 @@ static bool has_host_mount(const struct plan *plan)
            !spec_has_engine_flag(plan->spec, "--uidmap");
 }
 
+bool plan_args_need_user(const struct plan *plan)
+{
+    const struct dialect *dialect = plan->engine->dialect;
+
+    return dialect->tmpfs_needs_owner || (dialect->has_keep_id && has_host_mount(plan));
+}
+
 int plan_guess_user(struct plan *plan)
 {
     AUTO_FREE char *user = strdup(plan->user);

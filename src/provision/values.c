@@ -318,6 +318,14 @@ bool word_is_flag(const char *word, const char *flag)
     return strncmp(word, flag, len) == 0 && (!word[len] || word[len] == '=');
 }
 
+/* Also finds a short flag that is joined to its value or follows switches, as in -u0 and -it. */
+static bool word_has_flag(const char *word, const char *flag)
+{
+    if (flag[1] == '-' || word[0] != '-')
+        return word_is_flag(word, flag);
+    return word[1 + strspn(word + 1, "diPq")] == flag[1];
+}
+
 int value_engine_arg(const char *text, struct strv *items, struct sbx_error **error)
 {
     /* The library must know these to prepare the container and to check it afterwards. */
@@ -344,12 +352,11 @@ int value_engine_arg(const char *text, struct strv *items, struct sbx_error **er
         {"--rm", NULL},
         {"--tty", NULL},
         {"-t", NULL},
-        {"-it", NULL},
         {"--", NULL},
     };
 
     for (size_t i = 0; i < COUNT_OF(taken); i++) {
-        if (!word_is_flag(text, taken[i].flag))
+        if (!word_has_flag(text, taken[i].flag))
             continue;
         if (taken[i].field)
             return error_set(error, SBX_E_INVALID_ARGUMENT,

@@ -104,6 +104,58 @@ Test(create_faults, a_failure_to_remove_never_hides_the_first_error)
     wait_for("[ -z \"$($ENGINE ps -aq --filter label=$LABEL)\" ]");
 }
 
+Test(create_faults, an_image_that_another_process_brings_meanwhile_is_used)
+{
+    const char *image = test_format("localhost/%s", test_name());
+    /* It arrives just before the answer about it. Podman's `create` has failed by then. */
+    struct sbx_engine *engine = test_scripted_engine(test_format(
+        "[ $verb != image ] || { until [ %d = 0 ] || [ -e tried ]; do sleep 0.05; done; "
+        "real tag %s %s; }\n"
+        "real \"$@\"; status=$?; [ $verb != create ] || : >tried; exit $status",
+        test_engine_is("podman"), test_image(NULL), image));
+
+    cr_assert_str_eq(test_sh(managed(engine, SPEC("image", image)), "echo works"), "works\n");
+    HOST_OK("$ENGINE rmi %s", image);
+}
+
+Test(create_faults, the_name_of_an_archive_is_refused_before_any_create)
+{
+    struct sbx_engine *engine = test_scripted_engine("echo $verb >>verbs; real \"$@\"");
+    struct sbx_sandbox *sandbox = NULL;
+    const char *name = test_format("docker-archive:%s/image.tar", test_directory());
+
+    HOST_OK("$ENGINE save %s >image.tar", test_image("empty"));
+    cr_assert_neq(sbx_sandbox_create(engine, SPEC("image", name), &sandbox, NULL, &test_error), 0);
+    cr_assert_null(strstr(test_read_file("verbs", NULL), "create"));
+}
+
+Test(create_faults, an_inspect_that_is_answered_before_the_start_is_not_believed)
+{
+    struct sbx_engine *engine = test_scripted_engine(
+        "[ $verb != start ] || until [ -e inspected ]; do sleep 0.05; done\n"
+        "real \"$@\"; status=$?; [ $verb != container ] || : >inspected; exit $status");
+
+    cr_assert_str_eq(sbx_container_status(sbx_sandbox_container(managed(engine, SPEC(NULL)))),
+                     "running");
+}
+
+Test(create_faults, extra_arguments_cannot_undo_the_lifetime)
+{
+    const char *image = derive_image("--change 'ENTRYPOINT [\"sh\",\"-c\",\"sleep 600\"]'");
+    struct sbx_container *container = NULL;
+
+    CHECK_FAILS(sbx_container_create(test_engine(), SPEC("engine-arg", "--restart=always"),
+                                     &container, NULL, &test_error),
+                SBX_E_INVALID_ARGUMENT);
+    CHECK_CONTAINS(sbx_error_message(test_error), "restart policy");
+    CHECK_FAILS(sbx_container_create(test_engine(), SPEC("image", image, "engine-arg", "--label"),
+                                     &container, NULL, &test_error),
+                SBX_E_INVALID_ARGUMENT);
+    CHECK_CONTAINS(sbx_error_message(test_error), "lack its value");
+    cr_assert_eq(test_count_containers(), 0);
+    unmanaged(test_engine(), SPEC("engine-arg", "--restart=always", "lifetime", "unlimited"));
+}
+
 Test(create_faults, a_name_in_use_leaves_its_container_alone)
 {
     const char *name = start_foreign("");

@@ -132,6 +132,30 @@ Test(leftovers, gc_takes_the_expired_the_orphaned_and_the_half_made_and_no_other
     cr_assert_eq(test_count_containers(), 7);
 }
 
+Test(leftovers, labels_that_come_from_an_image_make_no_container_ours_but_a_rename_keeps_one)
+{
+    const char *source = test_name();
+    const char *foreign = test_name();
+    const char *with_our_init = test_name();
+    const char *renamed = test_name();
+    const char *image = test_format("localhost/%s", source);
+
+    remove_image_at_end(image);
+    managed(test_engine(), SPEC("name", source, "engine-arg", "--log-driver=json-file"));
+    HOST_OK("$ENGINE commit %s %s && $ENGINE rename %s %s && "
+            "$ENGINE run --name %s --network none --entrypoint true %s",
+            source, image, source, renamed, foreign, image);
+    HOST_OK("$ENGINE create --name %s --network none %s", with_our_init, image);
+    cr_assert_str_eq(described(found(with_our_init), "ours"), "false");
+    cr_assert_str_eq(described(found(renamed), "ours"), "true");
+    cr_assert_str_eq(described(found(foreign), "ours"), "false");
+    cr_assert_str_eq(HOST_OK("\"$SANDBOX_CLI\" --json gc --label $LABEL"),
+                     "{\"removed\":[],\"dry_run\":false}\n");
+    CHECK_FAILS(sbx_container_remove(test_engine(), foreign, 0, NULL, &test_error),
+                SBX_E_SPEC_MISMATCH);
+    HOST_OK("$ENGINE rm %s %s", foreign, with_our_init);
+}
+
 Test(leftovers, list_matches_any_label_value_and_skips_what_vanishes)
 {
     struct sbx_engine *haunted =

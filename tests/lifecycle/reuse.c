@@ -167,3 +167,11 @@ Test(reuse, sixteen_processes_get_one_container_and_all_can_remove_it)
     cr_assert(strlen(lines) == RACERS && strspn(lines, "\n") == RACERS, "%s", lines);
     cr_assert_eq(test_count_containers(), 0);
 }
+
+Test(reuse, a_managed_sandbox_is_not_handed_out)
+{
+    const struct sbx_spec *spec = SPEC("name", test_name());
+
+    managed(test_engine(), spec);
+    get_or_create(spec, SBX_E_SPEC_MISMATCH, "managed");
+}

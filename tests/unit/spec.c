@@ -155,6 +155,12 @@ Test(spec, refuses_bad_values_by_name_and_stays_as_it_was)
         {"mount", "type=bind,\"src=/a,dst=/b"},
         {"engine-arg", "--memory=1g"},
         {"engine-arg", "--entrypoint"},
+        {"engine-arg", "-u0"},
+        {"engine-arg", "-w/etc"},
+        {"engine-arg", "-m=1g"},
+        {"engine-arg", "-it"},
+        {"engine-arg", "-ti"},
+        {"engine-arg", "-Pu"},
     };
     struct sbx_spec *spec = SPEC_OF(NULL);
     const char *before = fingerprint(spec);
