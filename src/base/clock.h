@@ -47,3 +47,10 @@ static inline int64_t earlier(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
+
+/* Podman moves 8 KiB at a time, and each piece wakes whoever waits on the pipe. Those switches cost
+ * more than the copying. In this pause, a pipe of 256 KiB neither fills nor runs dry. */
+static inline void clock_let_pipe_run(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+}

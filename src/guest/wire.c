@@ -134,8 +134,10 @@ void wire_write(struct wire *wire)
 
 void wire_flush(struct wire *wire)
 {
-    for (wire_write(wire); wire_backlog(wire) > 0; wire_write(wire))
+    for (wire_write(wire); wire_backlog(wire) > 0; wire_write(wire)) {
+        clock_let_pipe_run();
         await(STDOUT_FILENO, POLLOUT, -1);
+    }
 }
 
 void wire_keep_alive(struct wire *wire)

@@ -1,5 +1,5 @@
 /* The guest, and what happens when it or its container is harmed. */
-#include "support/support.h"
+#include "support/settings.h"
 
 SUITE(channel);
 
@@ -132,6 +132,8 @@ Test(channel, a_guest_that_cannot_run_means_direct_for_auto_and_an_error_for_cha
 
 Test(channel, direct_puts_nothing_in_the_container_until_a_channel_is_asked_for)
 {
+    if (setting("COVERAGE"))
+        cr_skip_test("the counters are mounted below /.sbx");
     struct sbx_sandbox *owner = create(test_engine(), "direct", test_spec());
     struct sbx_sandbox *box = attach("auto", name_of(owner));
 
@@ -196,4 +198,22 @@ Test(channel, a_silent_engine_gives_unknown_on_both_backends)
         name_of(owner));
 
     cr_assert_str_eq(run.out, "channel:1\ndirect:1\n", "%s%s", run.out, run.err);
+}
+
+Test(channel, bytes_that_an_engine_loses_are_noticed_and_the_next_call_works)
+{
+    /* Of the first channel's output, 10 bytes go missing after the first 1,000. */
+    struct sbx_engine *engine = test_scripted_engine(
+        "[ $verb = exec ] && [ ! -e lost ] || { real \"$@\"; exit; }; : >lost\n"
+        "real \"$@\" | { dd bs=1 count=1000; dd bs=1 count=10 >/dev/null; cat; } 2>/dev/null");
+    struct sbx_sandbox *box = NULL;
+
+    sbx_engine_set_backend(engine, "channel");
+    CHECK_OK(sbx_sandbox_attach(engine, name_of(create(test_engine(), "channel", test_spec())),
+                                &box, NULL, &test_error));
+    test_defer(free_sandbox, box);
+    const struct sbx_result *result = test_exec(box, sbx_command_new_script("seq 10000"));
+    cr_assert_eq(sbx_result_outcome(result), SBX_UNKNOWN);
+    CHECK_CONTAINS(sbx_result_message(result), "damaged on the way");
+    cr_assert_str_eq(test_sh(box, "echo again"), "again\n");
 }

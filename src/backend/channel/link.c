@@ -7,6 +7,8 @@
 #include "engine/diagnose.h"
 
 #define CLIENT_EXIT_MS 300
+/* An answer that has grown past this is bulk, for which throughput counts and latency does not. */
+#define BULK_SIZE ((size_t)1 << 20)
 
 static void link_free(struct link *link)
 {
@@ -131,7 +133,11 @@ int link_next(struct link *link, const struct process_wait *wait, enum link_even
         return 0;
     buf_consume(&link->incoming, link->parsed);
     link->parsed = 0;
+    if (link->trickles && link->incoming.len > 0)
+        clock_let_pipe_run();
     TRY(process_next(link->client, wait, &next, op));
+    link->answer_size += next.len;
+    link->trickles = link->answer_size > BULK_SIZE && next.len < PROCESS_CHUNK / 2;
     *event = events[next.kind];
     if (next.kind == PROCESS_STDOUT) {
         buf_add(&link->incoming, next.data, next.len);
@@ -163,6 +169,7 @@ void link_send(struct link *link, enum frame_type type, const int64_t numbers[FR
     struct buf *out = &link->client->input;
     size_t start = frame_begin(out, type, numbers);
 
+    link->answer_size = 0;
     buf_add(out, bytes, len);
     frame_end(out, start, &link->sent);
 }

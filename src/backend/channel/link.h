@@ -9,12 +9,14 @@ struct link {
     struct process *client;
     bool borrowed; /* the client holds the container's lease, and must outlive the link */
     bool broken;   /* in the middle of a request that will not be finished, or worse */
+    bool trickles; /* a long answer is arriving in small pieces */
     char *user;
     uint16_t sent;
     uint16_t received;
     struct buf incoming;
     size_t parsed;
-    struct buf text; /* the client's stderr */
+    size_t answer_size; /* what has arrived since the last request */
+    struct buf text;    /* the client's stderr */
 };
 
 /* From link_open(), with an error that says why: the engine works, and the guest did not start. */
