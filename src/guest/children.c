@@ -11,6 +11,9 @@
 #include <sys/wait.h>
 
 #include "base/buf.h"
+#include "base/clock.h"
+
+#define OOM_MARK_DELAY_MS 10
 
 static size_t count_of(char *const *list)
 {
@@ -42,9 +45,9 @@ static char **merge_environment(char *const *added)
 }
 
 /* When memory runs out, the kernel is to pick a command, and not the guest or PID 1. */
-static void volunteer_for_oom(void)
+static void mark_for_oom(const char *path)
 {
-    AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
 
     if (fd >= 0 && write(fd, "1000", 4) < 0)
         return;
@@ -57,7 +60,7 @@ static void become(const struct child_plan *plan, volatile struct child_failure 
 
     setsid();
     umask(plan->umask);
-    volunteer_for_oom();
+    mark_for_oom("/proc/self/oom_score_adj");
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         dup2(plan->fds[fd], fd);
     failure->step = CHILD_DIRECTORY;
@@ -178,31 +181,62 @@ static bool is_descendant(const struct family *family, pid_t pid)
     return found && found->is_descendant;
 }
 
+static void find_descendants(struct family *family)
+{
+    pid_t self = getpid();
+
+    read_family(family);
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (size_t i = 0; i < family->count; i++) {
+            struct relative *member = &family->members[i];
+
+            if (!member->is_descendant &&
+                (member->parent == self || is_descendant(family, member->parent)))
+                member->is_descendant = grew = true;
+        }
+    }
+}
+
 void children_signal(int signal)
 {
     struct family family = {0};
-    pid_t self = getpid();
     pid_t own_group = getpgrp();
 
-    read_family(&family);
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (size_t i = 0; i < family.count; i++) {
-            struct relative *member = &family.members[i];
+    find_descendants(&family);
+    /* A whole group is killed in one step, which a fork loop cannot outrun. A descendant's group
+     * holds only descendants, since each command starts a session. */
+    for (size_t i = 0; signal == SIGKILL && i < family.count; i++) {
+        const struct relative *member = &family.members[i];
 
-            if (member->is_descendant ||
-                (member->parent != self && !is_descendant(&family, member->parent)))
-                continue;
-            member->is_descendant = grew = true;
-            /* A whole group is killed in one step, which a fork loop cannot outrun. A descendant's
-             * group holds only descendants, since each command starts a session. */
-            if (signal == SIGKILL && member->group > 1 && member->group != own_group)
-                kill(-member->group, signal);
-        }
+        if (member->is_descendant && member->group > 1 && member->group != own_group)
+            kill(-member->group, signal);
     }
     for (size_t i = 0; i < family.count; i++)
         if (family.members[i].is_descendant)
             kill(family.members[i].pid, signal);
+    free(family.members);
+}
+
+int64_t children_oom_mark_time(void)
+{
+    return geteuid() == 0 ? NEVER : clock_now() + OOM_MARK_DELAY_MS;
+}
+
+void children_mark_for_oom(int64_t *time)
+{
+    struct family family = {0};
+    char path[64];
+
+    if (clock_now() < *time)
+        return;
+    *time = NEVER;
+    find_descendants(&family);
+    for (size_t i = 0; i < family.count; i++) {
+        snprintf(path, sizeof(path), "/proc/%d/oom_score_adj", (int)family.members[i].pid);
+        if (family.members[i].is_descendant)
+            mark_for_oom(path);
+    }
     free(family.members);
 }
 

@@ -30,6 +30,12 @@ bool children_reap(int signals, pid_t pid, int *status);
 /* Sends a signal to every descendant. It needs no new process, so it works at the pids limit. */
 void children_signal(int signal);
 
+/* A child is marked as the first to be killed when memory runs out. Until it runs its program, its
+ * files in /proc are root's, since we are not dumpable. So another user's is marked a moment later:
+ * the first call returns when, and the second marks all descendants once *time has come. */
+int64_t children_oom_mark_time(void);
+void children_mark_for_oom(int64_t *time);
+
 /* Opens the cgroup's count of OOM kills, in either layout. -1 if it has none. */
 int oom_counter_open(void);
 int64_t oom_counter_read(int counter);

@@ -189,19 +189,23 @@ static void await_events(struct command *command, int64_t deadline)
 
 static void watch(struct command *command)
 {
+    int64_t mark_time = children_oom_mark_time();
+
     while (command->kill_time == NEVER ? command->status == RUNNING : command->has_children) {
         int64_t now = clock_now();
 
         if (now >= command->deadline)
             begin_stopping(command, SBX_TIMED_OUT);
+        children_mark_for_oom(&mark_time);
         take_frames(command);
         if (command->input >= 0)
             pass_input(command);
         wire_keep_alive(command->wire);
         wire_write(command->wire);
         if (now < command->kill_time) {
-            await_events(command,
-                         command->kill_time == NEVER ? command->deadline : command->kill_time);
+            int64_t due = command->kill_time == NEVER ? command->deadline : command->kill_time;
+
+            await_events(command, earlier(due, mark_time));
             continue;
         }
         if (now - command->kill_time > KILL_LIMIT_MS)

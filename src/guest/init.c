@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -60,6 +61,10 @@ int run_init(int64_t lifetime, bool lease)
     int64_t end = lifetime > 0 ? clock_now() + clock_ms((double)lifetime) : NEVER;
     sigset_t signals;
 
+    /* When a tmpfs takes all memory, the kernel drops this program's pages and has no room to read
+     * them again. Every guest shares them with us. Where this is refused, they take their chance.
+     */
+    mlockall(MCL_CURRENT);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGINT);

@@ -91,7 +91,7 @@ struct supervisor {
     int signals;
     int output;
     int oom_counter;
-    int64_t oom_kills; /* before the job started */
+    int64_t oom_kills; /* before the job started, and then a few seconds ago */
     int64_t deadline;
     pid_t pid;
 };

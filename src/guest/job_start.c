@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "guest/children.h"
 #include "guest/job.h"
+#include "guest/server.h"
 
 struct start {
     struct buf text;
@@ -136,6 +137,7 @@ static bool detach(struct supervisor *supervisor)
     sigaddset(&signals, SIGCHLD);
     supervisor->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     withdraw_from_oom();
+    server_keep_awake();
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(null, fd) < 0)
             return false;

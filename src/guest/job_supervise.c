@@ -11,6 +11,7 @@
 #include "guest/job.h"
 
 #define KILL_INTERVAL_MS 20
+#define OOM_SAMPLE_MS 2000
 #define NO_STATUS (-1)
 /* No pipe holds more by default, and a process outside the job can write to it for ever. */
 #define MOST_LAST_READS 64
@@ -20,6 +21,8 @@ struct watch {
     int status;
     bool has_children;
     int64_t kill_time; /* NEVER until the job is being stopped */
+    int64_t sample_time;
+    int64_t sampled_oom_kills;
     bool timed_out;
     bool had_leftovers;
     bool was_told_to_kill; /* so that a KILL is not put down to a lack of memory */
@@ -91,15 +94,31 @@ static void await_events(struct watch *watch, int64_t deadline)
         watch->has_children = children_reap(supervisor->signals, supervisor->pid, &watch->status);
 }
 
+/* The count is the whole container's. Only a rise shortly before the job's end is put down to it.
+ */
+static void forget_old_oom_kills(struct watch *watch)
+{
+    struct supervisor *supervisor = watch->supervisor;
+
+    if (clock_now() < watch->sample_time)
+        return;
+    supervisor->oom_kills = watch->sampled_oom_kills;
+    watch->sampled_oom_kills = oom_counter_read(supervisor->oom_counter);
+    watch->sample_time = clock_now() + OOM_SAMPLE_MS;
+}
+
 static void watch_command(struct watch *watch)
 {
     int64_t deadline = watch->supervisor->deadline;
+    int64_t mark_time = children_oom_mark_time();
 
     while (watch->status == NO_STATUS && watch->kill_time == NEVER) {
         watch->timed_out = clock_now() >= deadline;
         if (watch->timed_out)
             return;
-        await_events(watch, deadline);
+        children_mark_for_oom(&mark_time);
+        forget_old_oom_kills(watch);
+        await_events(watch, earlier(earlier(deadline, mark_time), watch->sample_time));
     }
 }
 
@@ -154,8 +173,11 @@ static void write_status(const struct watch *watch)
 
 void job_supervise(struct supervisor *supervisor)
 {
-    struct watch watch = {
-        .supervisor = supervisor, .status = NO_STATUS, .has_children = true, .kill_time = NEVER};
+    struct watch watch = {.supervisor = supervisor,
+                          .status = NO_STATUS,
+                          .has_children = true,
+                          .kill_time = NEVER,
+                          .sampled_oom_kills = supervisor->oom_kills};
 
     watch_command(&watch);
     stop_the_rest(&watch);

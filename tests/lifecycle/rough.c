@@ -1,7 +1,7 @@
 /* Commands that use up or wreck their own small container. */
 #include <sys/resource.h>
 
-#include "support/support.h"
+#include "support/settings.h"
 
 SUITE(rough);
 
@@ -153,6 +153,41 @@ Test(rough, a_sandbox_outlasts_endless_output_full_memory_and_a_full_directory)
     }
 }
 
+Test(rough, another_users_commands_and_jobs_are_also_the_first_to_go_when_memory_runs_out)
+{
+    static const char script[] =
+        "until grep -qx 1000 /proc/self/oom_score_adj; do sleep 0.01; done";
+    struct sbx_sandbox *box = OWN_SANDBOX("user", "nobody");
+    const char *name = sbx_container_name(sbx_sandbox_container(box));
+
+    ends_as(box, script, 20, SBX_EXITED, "");
+    cr_assert_str_neq(test_sh(box, "cat /proc/$PPID/oom_score_adj"), "1000\n");
+    struct host_run run = test_host("\"$SANDBOX_CLI\" job start %s --name marked -c '%s' && "
+                                    "\"$SANDBOX_CLI\" job wait %s marked --timeout 20",
+                                    name, script, name);
+    cr_assert_eq(run.status, 0, "%s%s", run.out, run.err);
+}
+
+Test(rough, a_job_keeps_its_timeout_when_stopped_and_is_not_blamed_for_anothers_memory)
+{
+    struct sbx_sandbox *box = capped("channel", "1m");
+    const char *job = test_format("job() { verb=$1; shift; \"$SANDBOX_CLI\" job $verb %s \"$@\"; }",
+                                  sbx_container_name(sbx_sandbox_container(box)));
+
+    cr_assert_eq(
+        test_host("%s; job start -c 'until [ -e go ]; do sleep 0.1; done; exit 137'", job).status,
+        0);
+    ends_as(box, "a=grows; while :; do a=$a$a; done", 60, SBX_OOM_KILLED, "48 MiB");
+    /* This also takes long enough for that kill to be forgotten. */
+    cr_assert_eq(test_host("%s; job start --timeout 5 -c 'kill -STOP $PPID; sleep 600' && "
+                           "job wait 2 --timeout 60 --json | grep '\"outcome\":\"timed_out'",
+                           job)
+                     .status,
+                 0);
+    test_sh(box, ": >go");
+    CHECK_CONTAINS(test_host("%s; job wait 1 --json", job).out, "\"outcome\":\"exited\"");
+}
+
 #define FILL "exec cat /dev/zero >fill"
 
 /* Killing the command frees next to nothing, so the kernel may go on to the shells that report its
@@ -175,6 +210,8 @@ static void check_fill_without_guest(struct sbx_sandbox *box)
 
 Test(rough, a_tmpfs_that_takes_all_memory_is_named)
 {
+    if (setting("COVERAGE"))
+        cr_skip_test("a guest that counts its lines needs new pages for that");
     for (const char *const *backend = backends; *backend; backend++) {
         struct sbx_sandbox *box = capped(*backend, "200m");
 
