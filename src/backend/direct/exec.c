@@ -61,6 +61,9 @@ static int step(struct run *run, const struct process_wait *wait)
         wrapper_take(&run->command, &event);
         /* Time in the caller's callback is not the engine's silence. */
         run->give_up += clock_now() - before;
+        /* The wrapper now waits for the end of the input, and a stopper would wait for it. */
+        if (run->call->exec->has_input && is_over(&run->command))
+            process_settle(run->command.client, 0);
     }
     if (run->deadline == NEVER && run->command.out.started) {
         run->deadline = clock_now() + clock_ms(run->call->exec->timeout);
@@ -121,20 +124,36 @@ static int give_orders(struct run *run, struct wrapper *stopper)
 }
 
 /* Stdin is the command's, so orders need a second call. At the pids limit that fails at random. */
+static int call_stopper(struct run *run, bool *stopped, struct op *op)
+{
+    CLEANUP(wrapper_free) struct wrapper stopper = {0};
+
+    TRY(wrapper_start_stopper(&stopper, run->target, run->call, run->command.leader, op));
+    TRY(give_orders(run, &stopper));
+    *stopped = stopper.stopped;
+    process_settle(stopper.client, CLIENT_EXIT_MS);
+    return 0;
+}
+
 static int stop_from_outside(struct run *run)
 {
     while (!run->command.out.started && is_waiting(run))
         TRY(drain(run, ORDER_INTERVAL_MS));
-    while (!run->command.stopped && run->command.leader > 1 && is_waiting(run)) {
-        CLEANUP(wrapper_free) struct wrapper stopper = {0};
-
-        TRY(wrapper_start_stopper(&stopper, run->target, run->call, run->command.leader,
-                                  run->call->op));
-        TRY(give_orders(run, &stopper));
-        run->command.stopped = stopper.stopped;
-        process_settle(stopper.client, CLIENT_EXIT_MS);
-    }
+    while (!run->command.stopped && run->command.leader > 1 && is_waiting(run))
+        TRY(call_stopper(run, &run->command.stopped, run->call->op));
     return 0;
+}
+
+/* Without input, the wrapper stops a command whose client is lost. With it, nothing there would. */
+static int stop_orphan(struct run *run)
+{
+    const struct wrapper *command = &run->command;
+    bool stopped;
+
+    if (!run->call->exec->has_input || command->has_end || command->stopped || command->leader <= 1)
+        return 0;
+    run->give_up = clock_now() + EXEC_SILENCE_MS;
+    return call_stopper(run, &stopped, run->call->op);
 }
 
 static int stop(struct run *run)
@@ -228,6 +247,8 @@ int direct_exec(void *self, struct sbx_call *call)
         code = stop(&run);
     if (code != 0)
         abandon(&run);
+    else if (run.client_ended)
+        code = stop_orphan(&run);
     process_settle(run.command.client, CLIENT_EXIT_MS);
     return code ? code : conclude(&run, if_stopped);
 }

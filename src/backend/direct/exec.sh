@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs one command, and reports its start and its end in marks. It uses builtins alone, so it needs
-# nothing from the image and can stop a command at the pids limit.
+# Runs one command, and reports its start and its end in marks. It needs builtins alone, so it asks
+# nothing of the image and can stop a command at the pids limit.
 #
 # The arguments are the command. Stdin has the token, and then pairs of lines, a kind and a value:
 #   dir, env, arg   the directory; NAME=VALUE; one more argument
@@ -13,8 +13,15 @@ sbx_mark() {
     printf '%s %s\n' "$sbx_token" "$*"
 }
 
+# Podman can lose the last output of a program that ends with input unread. The host ends the input
+# once it has that output.
+sbx_drain() {
+    /bin/cat >/dev/null 2>&1
+}
+
 sbx_refuse() {
     sbx_mark refused "$@"
+    sbx_drain
     exit 0
 }
 
@@ -85,7 +92,7 @@ sbx_find() {
 sbx_start() {
     # When memory runs out, the kernel is to pick the command, and not us or PID 1.
     echo 1000 2>/dev/null >/proc/self/oom_score_adj
-    sbx_mark start >&5
+    sbx_mark start "$sbx_leader" >&5
     sbx_mark start "$sbx_leader" >&4
     # In one step, busybox leaves the command a copy of a descriptor that it replaced.
     exec <&3 >&4 2>&"$sbx_stderr" 3<&- 4>&- 5>&-
@@ -171,3 +178,4 @@ if [ -n "$sbx_watcher" ]; then
 fi 2>/dev/null
 sbx_mark over >&2
 sbx_mark over
+[ -z "$sbx_input" ] || sbx_drain
