@@ -179,6 +179,13 @@ int sbx_call_fail_path(struct sbx_call *call, const char *path, int code, const 
     return call->consumer->fail_path(call->data, path, code, reason);
 }
 
+int call_note_link(struct sbx_call *call, const char *path)
+{
+    if (!call->consumer->next_entry || !path || !path_is_clean(path))
+        return broke_contract(call, "it tells of a symlink that fits no path");
+    return call->consumer->note_link ? call->consumer->note_link(call->data, path) : 0;
+}
+
 int sbx_call_fail(struct sbx_call *call, int code, const char *message)
 {
     return error_set(call->op->error, code_is_error(code) ? code : SBX_E_ENGINE_FAILED, "%s",

@@ -32,6 +32,7 @@ struct call_consumer {
     int (*end_file)(void *data, size_t index, int code, const char *reason);
     int (*add_entry)(void *data, const struct sbx_entry *entry); /* of a list, or of a search */
     int (*fail_path)(void *data, const char *path, int code, const char *reason);
+    int (*note_link)(void *data, const char *path);
 };
 
 struct sbx_call {
@@ -50,6 +51,9 @@ struct sbx_call {
     size_t file_index;
     size_t files_ended;
 };
+
+/* For a put: there is a symlink at path, and the file or directory goes where that leads. */
+int call_note_link(struct sbx_call *call, const char *path);
 
 /* Runs one of a backend's operations, and holds it to its contract: a get must end every file and
  * an exec must finish. Returns 0, CALL_ENOUGH or an error. */

@@ -32,7 +32,7 @@ enum frame_type {
     /* To the guest. A request's words come before it, in any number of FRAME_WORDS. */
     FRAME_WORDS = 1,
     FRAME_EXEC,   /* flags, timeout in ms, argc, has input; words: directory, argv, environment */
-    FRAME_PUT,    /* a tar follows, as FRAME_DATA */
+    FRAME_PUT,    /* flags, whether to tell of symlinks; a tar follows, as FRAME_DATA */
     FRAME_GET,    /* words: paths */
     FRAME_LIST,   /* flags; words: path */
     FRAME_REMOVE, /* flags; words: paths */
@@ -51,7 +51,7 @@ enum frame_type {
     FRAME_FILE_END, /* index, code; words: reason */
     FRAME_ENTRY,    /* type, mode, size, mtime; words: path, target */
     FRAME_LINE,     /* line, flags; words: path; then the text */
-    FRAME_FAILED,   /* code; words: path, reason */
+    FRAME_FAILED,   /* code; words: path, reason. Code 0: a put followed a symlink there. */
     FRAME_ALIVE,
     FRAME_DONE /* code; words: reason */
 };

@@ -160,9 +160,21 @@ static int rename_into_place(struct draft *draft)
     return 0;
 }
 
+/* From the end, since the files of one directory come together. */
+static bool is_spared(const struct strv *spared, const char *directory, const char *name)
+{
+    for (size_t i = spared->count; i-- > 0;) {
+        const char *below = path_below(directory, spared->items[i]);
+
+        if (below && strcmp(below, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Python takes a compiled module for current if the source has the same size and the same time in
  * whole seconds, which two quick edits easily have. */
-static void forget_compiled_python(const struct draft *draft)
+static void forget_compiled_python(const struct draft *draft, const struct strv *spared)
 {
     const char *base = path_base(draft->path.data);
     size_t len = strlen(base);
@@ -175,13 +187,14 @@ static void forget_compiled_python(const struct draft *draft)
     DIR *directory = opendir(buf_str(&cache));
     while (directory && (entry = readdir(directory)))
         if (strncmp(entry->d_name, base, len - 2) == 0 &&
-            strcmp(strrchr(entry->d_name, '.'), ".pyc") == 0)
+            strcmp(strrchr(entry->d_name, '.'), ".pyc") == 0 &&
+            !is_spared(spared, cache.data, entry->d_name))
             unlinkat(dirfd(directory), entry->d_name, 0);
     if (directory)
         closedir(directory);
 }
 
-int draft_commit(struct draft *draft)
+int draft_commit(struct draft *draft, const struct strv *spared)
 {
     if (!draft->replaces)
         return rename_into_place(draft);
@@ -192,7 +205,7 @@ int draft_commit(struct draft *draft)
     if (failure == EBUSY || failure == EXDEV || failure == EPERM)
         failure = overwrite(draft);
     if (!failure)
-        forget_compiled_python(draft);
+        forget_compiled_python(draft, spared);
     return failure;
 }
 

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "base/buf.h"
+#include "base/strv.h"
 
 /* A file that is being written beside the one that it will replace. */
 struct draft {
@@ -18,7 +18,8 @@ struct draft {
 
 /* mode may be SBX_MODE_AUTO. */
 int draft_begin(struct draft *draft, const char *path, int mode);
-int draft_commit(struct draft *draft);
+/* Deletes the Python bytecode of a source that it replaces, but for the paths in spared. */
+int draft_commit(struct draft *draft, const struct strv *spared);
 /* Follows either of them, whatever they returned. */
 void draft_discard(struct draft *draft);
 

@@ -82,8 +82,8 @@ static void arrange(struct inventory *inventory)
     inventory->count = kept;
 }
 
-int inventory_list(struct inventory *inventory, struct sbx_sandbox *sandbox, const char *root,
-                   unsigned flags, struct op *op)
+int inventory_list_on(struct inventory *inventory, const struct sbx_backend *backend, void *self,
+                      const char *root, unsigned flags, struct op *op)
 {
     static const struct call_consumer consumer = {.add_entry = add_entry, .fail_path = fail_path};
     struct listing listing = {.inventory = inventory, .root = root, .op = op};
@@ -94,12 +94,18 @@ int inventory_list(struct inventory *inventory, struct sbx_sandbox *sandbox, con
                             .consumer = &consumer,
                             .data = &listing};
 
-    TRY(call_run(sandbox->backend.list, sandbox->self, &call));
+    TRY(call_run(backend->list, self, &call));
     if (inventory->count > 0)
         arrange(inventory);
     if (inventory->count == 0 || strcmp(inventory->files[0].path, root) != 0)
         return error_path(op->error, SBX_E_IO, root, "the sandbox's list of it lacks it");
     return inventory->files[0].error ? error_copy(op->error, inventory->files[0].error) : 0;
+}
+
+int inventory_list(struct inventory *inventory, struct sbx_sandbox *sandbox, const char *root,
+                   unsigned flags, struct op *op)
+{
+    return inventory_list_on(inventory, &sandbox->backend, sandbox->self, root, flags, op);
 }
 
 int inventory_list_if_there(struct inventory *inventory, struct sbx_sandbox *sandbox,
@@ -112,6 +118,19 @@ int inventory_list_if_there(struct inventory *inventory, struct sbx_sandbox *san
     error_clear(op->error);
     inventory_free(inventory);
     return 0;
+}
+
+static int compare_with_file(const void *path, const void *file)
+{
+    return compare_in_tree_order(path, ((const struct found_file *)file)->path);
+}
+
+const struct found_file *inventory_find(const struct inventory *inventory, const char *path)
+{
+    if (inventory->count == 0)
+        return NULL;
+    return bsearch(path, inventory->files, inventory->count, sizeof(*inventory->files),
+                   compare_with_file);
 }
 
 void inventory_free(struct inventory *inventory)

@@ -30,9 +30,13 @@ struct inventory {
 /* Fills an empty inventory with root and what the SBX_CALL_* flags add to it. */
 int inventory_list(struct inventory *inventory, struct sbx_sandbox *sandbox, const char *root,
                    unsigned flags, struct op *op);
+int inventory_list_on(struct inventory *inventory, const struct sbx_backend *backend, void *self,
+                      const char *root, unsigned flags, struct op *op);
 /* The same, but it stays empty if there is nothing at root. */
 int inventory_list_if_there(struct inventory *inventory, struct sbx_sandbox *sandbox,
                             const char *root, unsigned flags, struct op *op);
+/* Returns the entry at path, or NULL. */
+const struct found_file *inventory_find(const struct inventory *inventory, const char *path);
 
 /* The callbacks return 0 to go on. bytes never gets more than the size that was listed. end comes
  * for every file, also for one that has an error and never began. */

@@ -119,6 +119,22 @@ Test(changes, what_the_upload_left_out_stays_out)
     CHECK_ANSWER(changes_to(sandbox, NULL, 0), "m .gitignore|a top.o");
 }
 
+Test(changes, what_cannot_be_read_is_never_taken_for_unchanged_or_deleted)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox, "mkdir deep; printf 1 | tee a deep/b");
+    tool_write(sandbox, "deep/b", "2");
+    CHECK_OK(test_write(sandbox, "a", "22", 0200));
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "m:failed a|m:applied deep/b<permission_denied>");
+    CHECK_ANSWER(changes_to(sandbox, "new", 0), "m:failed a|m:applied deep/b<permission_denied>");
+    CHECK_ANSWER(test_host_sh("cat tree/a tree/deep/b new/deep/b"), "122");
+    /* The folder began empty, so what it lacks is no conflict the second time either. */
+    CHECK_OK(test_write(sandbox, "a", "33", 0644));
+    CHECK_ANSWER(changes_to(sandbox, "new", 0), "m:applied a|m:already deep/b");
+    CHECK_ANSWER(changes_to(sandbox, "tree/a", 0), "<not_directory>");
+}
+
 Test(changes, a_tree_that_did_not_all_arrive_has_no_record)
 {
     struct sbx_sandbox *sandbox = test_sandbox();
@@ -127,4 +143,70 @@ Test(changes, a_tree_that_did_not_all_arrive_has_no_record)
     test_write_file("tree/f", "1", 1, 0644);
     cr_assert_eq(test_upload(sandbox, test_batch_of(".", "tree")), SBX_E_IS_DIRECTORY);
     CHECK_ANSWER(changes_to(sandbox, "tree", 0), "<not_found>");
+}
+
+static void upload_again(struct sbx_sandbox *sandbox, int code)
+{
+    struct sbx_batch *batch = test_batch();
+
+    sbx_batch_add_path(batch, ".", test_host_path("tree"), SBX_MODE_AUTO);
+    CHECK_FAILS(test_upload(sandbox, batch), code);
+}
+
+Test(changes, an_upload_that_follows_a_symlink_in_its_tree_leaves_no_record)
+{
+    static const char *const replacements[] = {"echo mine >tree/file-link",
+                                               "mkdir tree/dir-link; echo mine >tree/dir-link/f"};
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox, "mkdir dir; echo 1 >file; ln -s file file-link; ln -s dir dir-link");
+    upload_again(sandbox, SBX_OK);
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "");
+    for (size_t i = 0; i < COUNT_OF(replacements); i++) {
+        const char *link = i == 0 ? "file-link" : "dir-link";
+
+        test_host_sh(test_format("rm tree/%s; %s", link, replacements[i]));
+        upload_again(sandbox, SBX_OK);
+        CHECK_ANSWER(changes_to(sandbox, "tree", 0), "<not_found>");
+        test_host_sh(test_format("[ ! -L tree/%s ]", link));
+        erase(sandbox, link);
+        upload_again(sandbox, SBX_OK);
+        CHECK_ANSWER(changes_to(sandbox, NULL, 0), i == 0 ? "" : "a dir/f");
+    }
+}
+
+Test(changes, an_upload_that_fails_voids_the_record_before_it)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox, "echo 1 >f");
+    CHECK_OK(sbx_sandbox_write(sandbox, "g/in", "", 0, SBX_MODE_AUTO, NULL, &test_error));
+    test_host_sh("echo 2 | tee tree/f >tree/g");
+    upload_again(sandbox, SBX_E_IS_DIRECTORY);
+    test_host_sh("rm tree/g; echo 1 >tree/f");
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "<not_found>");
+}
+
+Test(changes, what_was_brought_back_is_forgotten_with_a_new_upload_of_the_same_tree)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox, "printf 1 >f");
+    CHECK_OK(sbx_sandbox_write(sandbox, "f", "2", 1, SBX_MODE_AUTO, NULL, &test_error));
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "m:applied f");
+    test_host_sh("printf 1 >tree/f");
+    upload_again(sandbox, SBX_OK);
+    test_host_sh("printf 2 >tree/f");
+    CHECK_ANSWER(changes_to(sandbox, "tree", 0), "");
+    test_host_sh("[ $(cat tree/f) = 2 ]");
+}
+
+Test(changes, an_upload_keeps_the_bytecode_that_it_brings)
+{
+    struct sbx_sandbox *sandbox = test_sandbox();
+
+    tool_upload_tree(sandbox,
+                     "mkdir __pycache__; echo 1 | tee a.py >__pycache__/a.cpython-311.pyc");
+    upload_again(sandbox, SBX_OK);
+    CHECK_ANSWER(changes_to(sandbox, NULL, 0), "");
 }

@@ -120,3 +120,48 @@ Test(cli_files, a_terminal_gets_progress_and_no_control_characters_from_names)
     cr_assert_str_eq(shown, "/workspace/a\\x1b[2Jb\r\n");
     cr_assert_str_eq(CLI_OK("sbx files $N").out, "/workspace/a\033[2Jb\n");
 }
+
+Test(cli_files, changes_name_odd_files_and_refuse_a_damaged_record)
+{
+    cli_create("");
+    CLI_OK("mkdir -p p/closed; echo 1 | tee p/pipe p/closed/f; sbx upload $N p p && "
+           "sbx exec $N -c 'cd p; rm pipe; mkfifo pipe new-pipe; ln -s pipe link; mkdir dir'");
+    struct host_run run = CLI_EXITS(1, "sbx changes $N p --to p --dry-run");
+    cr_assert_str_eq(
+        run.out, "added     to apply  /workspace/p/dir/\n"
+                 "added     to apply  /workspace/p/link\n"
+                 "modified  conflict  /workspace/p/pipe: it is now a socket, a FIFO or a device\n");
+    CHECK_CONTAINS(run.err, "skipped \"/workspace/p/new-pipe\"");
+    CHECK_JSON(CLI_EXITS(1, "sbx --json changes $N p --to p").out, "changes.1.verdict",
+               "\"applied\"");
+    cr_assert_str_eq(CLI_OK("readlink p/link; cat p/pipe").out, "pipe\n1\n");
+
+    CHECK_JSON(CLI_EXITS(1, "sbx exec $N -- chmod 0 p/closed; sbx --json changes $N p --to p").out,
+               "error.code", "\"permission_denied\"");
+    CHECK_JSON(CLI_EXITS(1, "sbx exec $N -c 'chmod 755 p/closed; rm -r p; : >p'; "
+                            "sbx --json changes $N p --to p")
+                   .out,
+               "error.code", "\"not_directory\"");
+    CHECK_CONTAINS(CLI_EXITS(1, "sbx exec $N -c 'echo | tee /.sbx/state/uploads/1-* >/dev/null'; "
+                                "sbx changes $N p --to p")
+                       .err,
+                   "damaged");
+    cr_assert_str_eq(CLI_OK("cat p/closed/f").out, "1\n");
+}
+
+Test(cli_files, an_upload_voids_the_record_before_it_even_on_a_full_disk)
+{
+    cli_create("--backend direct --read-only --tmpfs /tmp:64k");
+    CLI_OK("mkdir p; echo 1 >p/f; sbx upload $N p .; sbx exec $N -c 'cat /dev/zero >/tmp/fill'\n"
+           "echo 2 >p/f; sbx upload $N p .");
+    CLI_OK("echo 1 >p/f; sbx changes $N --to p; [ $(cat p/f) = 1 ]");
+}
+
+Test(cli_files, a_secret_can_be_written_without_the_tools_that_follow_symlinks)
+{
+    cli_create(test_format("--backend direct --image %s", test_image("debian")));
+    struct host_run run = CLI_OK("sbx exec $N -- rm /usr/bin/find && "
+                                 "echo hush | sbx write $N key --secret && sbx exec $N -- cat key");
+    cr_assert_str_eq(run.out, "hush\n");
+    CHECK_CONTAINS(run.err, "only under the path that was given");
+}

@@ -66,6 +66,31 @@ Test(copy, refuses_what_cp_would_get_wrong)
     cr_assert_str_eq(run_again(name), "oldoldoldnewnewf\n");
 }
 
+Test(copy, refuses_a_tree_onto_a_file_a_symlink_a_fifo_or_a_read_only_mount)
+{
+    static const char *const paths[] = {"fifo", "linked/f", "mounted", "shelf/f"};
+    const char *name =
+        run_once(test_format("--volume %s:/tmp/mounted --volume %s:/tmp/shelf:ro",
+                             test_write_file("mounted", "old", 3, 0666), test_directory()),
+                 "mkdir real; ln -s real linked; mkfifo fifo; printf old >file",
+                 "cat file mounted; ls real");
+    struct sbx_batch *batch = test_batch_of("/tmp/file", "tree");
+
+    test_write_file("tree/f", "f", 1, 0644);
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        add_text(batch, test_format("/tmp/%s", paths[i]));
+    struct sbx_sandbox *sandbox = test_attach(test_engine(), name);
+    CHECK_FAILS(test_upload(sandbox, batch), SBX_E_NOT_DIRECTORY);
+    cr_assert_str_eq(test_item_codes(batch),
+                     "not_directory invalid_path unsupported unsupported permission_denied");
+    cr_assert_str_eq(run_again(name), "oldold");
+    /* The empty file under the mount never passes for the mounted one. */
+    struct sbx_batch *whole = test_batch_of("/tmp", "out");
+    sbx_batch_add_glob(whole, "mounted");
+    test_download(sandbox, whole);
+    test_host_sh("[ ! -e out/mounted ] || cmp mounted out/mounted");
+}
+
 Test(copy, fetches_the_file_that_was_named)
 {
     static const char *const paths[] = {"g[1]", "to-glob", "twin", "g1", "\xff", "volume/f"};
@@ -147,4 +172,16 @@ Test(copy, finds_the_ids_of_a_named_user)
     add_text(batch, "/opt/f");
     CHECK_OK(test_upload(test_attach(test_engine(), name), batch));
     cr_assert_str_eq(run_again(name), "games:mail\n");
+}
+
+Test(copy, a_container_that_goes_meanwhile_is_not_said_to_lack_the_file)
+{
+    const char *name = run_once("", "echo there >f", ":");
+    struct sbx_engine *engine = test_scripted_engine(
+        test_format("[ $verb = cp ] || { real \"$@\"; exit; }\n"
+                    "real rm %s >/dev/null 2>&1; echo 'Could not find the file' >&2; exit 1",
+                    name));
+
+    CHECK_FAILS(test_download(test_attach(engine, name), test_batch_of("/tmp/f", "out")),
+                SBX_E_SANDBOX_GONE);
 }

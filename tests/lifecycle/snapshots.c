@@ -1,5 +1,6 @@
 #include "lifecycle/provisioning.h"
 #include "support/cli.h"
+#include "support/settings.h"
 
 SUITE(snapshots);
 
@@ -109,4 +110,79 @@ Test(snapshots, a_refusal_leaves_no_image_and_a_foreign_one_stays)
         CLI_EXITS(1, "%s; $ENGINE tag %s $I; sbx snapshot rm $S", names, derive_image("")).err,
         "left alone");
     CLI_OK("%s; $ENGINE rmi $I", names);
+}
+
+#define CHECK_NO_RECORD(names, words)                                                              \
+    CHECK_JSON(CLI_EXITS(1, "%s; sbx --json changes %s", names, words).out, "error.code",          \
+               "\"not_found\"")
+
+static void remove_volume(void *name)
+{
+    run_script(test_format("%s volume rm --force %s", setting("ENGINE"), (char *)name), "/dev/null",
+               "/dev/null");
+}
+
+Test(snapshots, files_that_a_restart_or_a_fork_lacks_never_count_as_deleted)
+{
+    const char *fork = test_name();
+    const char *names = test_format("%s; F=%s", reserve(), fork);
+
+    test_defer(remove_volume, (void *)fork);
+    cli_create("--tmpfs /data --tmpfs /far --tmpfs /srv/tree/cache --tmpfs /workspace/empty");
+    /* The record of a tree behind a symlink tells of a restart by its time, in whole seconds. */
+    CLI_OK(
+        "%s; mkdir -p p/empty q/cache; echo 1 | tee p/f >q/cache/f; sbx exec $N -- ln -s /data "
+        "/tmp/way\n"
+        "for to in /tmp/way /data /srv/plain /srv/other .; do sbx upload $N p $to; done\n"
+        "sbx upload $N q /srv/tree; sbx changes $N /tmp/way --to p; sbx snapshot $N $S\n"
+        "sbx create --name $F --image $I --tmpfs /srv/plain --engine-arg=--volume=$F:/srv/other\n"
+        "sbx changes $F --to p; sleep 1; $ENGINE restart -t 0 $N",
+        names);
+    CHECK_NO_RECORD(names, "$F /data --to p");
+    CHECK_NO_RECORD(names, "$F /srv/tree --to q");
+    CHECK_NO_RECORD(names, "$F /srv/plain --to p");
+    CHECK_NO_RECORD(names, "$F /srv/other --to p");
+    CHECK_NO_RECORD(names, "$N /data --to p");
+    CHECK_NO_RECORD(names, "$N /tmp/way --to p");
+    CHECK_NO_RECORD(names, "$N /srv/tree --to q");
+    cr_assert_str_eq(CLI_OK("%s; sbx changes $N --to p; sbx upload $N p /data\n"
+                            "sbx changes $N /data --to p; cat p/f q/cache/f; sbx rm $F",
+                            names)
+                         .out,
+                     "1\n1\n");
+}
+
+Test(snapshots, a_secret_is_known_by_where_its_symlink_led_when_it_was_written)
+{
+    const char *names = reserve();
+
+    cli_create("");
+    struct host_run run = CLI_OK(
+        "%s; mkdir -p p/conf many; echo placeholder >p/conf/env; ln -s conf/env p/.env\n"
+        "sbx upload $N p p; echo hush-1 | sbx write $N p/.env --secret\n"
+        "sbx exec $N -c 'mkdir one two; ln -s one now; ln -s ../f one/5'\n"
+        "for i in 1 2 3 4 5 6; do echo hush-$i >many/$i; done; sbx upload $N many now --secret\n"
+        "sbx exec $N -c 'ln -sfn two now'; sbx snapshot $N $S >/dev/null\n"
+        "$ENGINE save $I >saved; grep -ac hush- saved || :; sbx changes $N p --to p; cat "
+        "p/conf/env",
+        names);
+    cr_assert_str_eq(run.out, "0\nplaceholder\n");
+    CHECK_CONTAINS(run.err, "left out \"conf/env\"");
+}
+
+Test(snapshots, a_call_that_trips_over_the_removal_of_another_image_is_repeated)
+{
+    struct sbx_engine *engine = test_scripted_engine(
+        "case $verb in image | images) if [ -e always ] || [ ! -e $verb ]; then : >$verb\n"
+        "  echo 'Error: retrieving parent of image \"1\": reading image \"2\": image not known' "
+        ">&2\n"
+        "  exit 125\n"
+        "fi; esac; real \"$@\"");
+    struct sbx_snapshots *snapshots = NULL;
+
+    CHECK_OK(sbx_sandbox_close(managed(engine, SPEC(NULL)), &test_error));
+    CHECK_OK(sbx_snapshot_list(engine, &snapshots, NULL, &test_error));
+    sbx_snapshots_free(snapshots);
+    test_write_file("always", "", 0, 0600);
+    check_create_fails(engine, SPEC(NULL), SBX_E_ENGINE_FAILED);
 }

@@ -45,6 +45,11 @@ stored_upload() {
         echo old >same && echo new >edited && ln -s same link && touch excluded.o'
     sandbox-cli --json changes "$box" /tmp/tree |
         holds '[c["path"] for c in j["changes"]] == ["/tmp/tree/edited", "/tmp/tree/gone"]'
+    (cd uploads && sh "$here/stored/upload-2.sh")
+    sandbox-cli upload "$box" uploads /tmp/.sbx/uploads
+    sandbox-cli --json changes "$box" /tmp/tree |
+        holds '[c["path"] for c in j["changes"]] == ["/tmp/tree/edited"]'
+    { sandbox-cli --json changes "$box" /tmp || :; } | holds 'j["error"]["code"] == "not_found"'
 }
 
 stored_snapshot_still_opens() {

@@ -37,6 +37,8 @@ int answer_deliver(struct sbx_call *call, struct frame *frame)
         return sbx_call_add_line(call, word, (uint64_t)n[0], frame->data, frame->len,
                                  (unsigned)small(n[1]));
     case FRAME_FAILED:
+        if (n[0] == 0)
+            return call_note_link(call, word);
         return sbx_call_fail_path(call, word, small(n[0]), frame_take_word(frame));
     case FRAME_DONE:
         if (n[0] == 0)

@@ -50,6 +50,8 @@ static int send_request(struct request *request)
         add_words(&words, (const char *const[]){call->search->pattern, call->search->glob, NULL});
         numbers[1] = call->search->flags;
         numbers[2] = call->search->context;
+    } else if (request->type == FRAME_PUT) {
+        numbers[1] = true;
     }
     TRY(send_words(request, &words));
     link_send(request->link, request->type, numbers, NULL, 0);

@@ -152,11 +152,17 @@ int survey_tree(struct survey *survey, const char *path, const char *within)
 {
     TRY(survey_directory(survey, path));
     for (size_t i = 0; i < survey->mounts.count; i++) {
-        const struct mount *mount = &survey->mounts.items[i];
+        struct mount *mount = &survey->mounts.items[i];
 
-        if (!mount->hidden && path_below(path, mount->path) &&
-            (path_below(within, mount->path) || path_below(mount->path, within)))
-            TRY(survey_directory(survey, mount->path));
+        if (mount->hidden || !path_below(path, mount->path) ||
+            !(path_below(within, mount->path) || path_below(mount->path, within)))
+            continue;
+        int code = survey_directory(survey, mount->path);
+        /* Podman cannot copy from a mount that is a single file. */
+        mount->hidden = code == SBX_E_NOT_DIRECTORY;
+        if (!mount->hidden)
+            TRY(code);
+        error_clear(survey->op->error);
     }
     return 0;
 }

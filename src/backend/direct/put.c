@@ -169,6 +169,9 @@ static int take_record(void *data, const char *head, const struct buf *body)
         buf_add(&upload->complaints, body->data, body->len);
     else if (strcmp(head, "unpacked") == 0)
         upload->unpacked = true;
+    else if (strcmp(head, "link") == 0)
+        return body->failed ? error_no_memory(upload->call->op->error)
+                            : call_note_link(upload->call, buf_str(body));
     else if (!script_head_is(head, "layer", "d", &upload->merging))
         return script_garbled(upload->target, PHASE, upload->call->op);
     return 0;

@@ -96,7 +96,7 @@ merge_layers() {
 # The staging directory must go even if nobody reads the output any more.
 trap '' PIPE
 trap '[ -z "$stage" ] || clean_up' EXIT
-stage=
+stage='' owner=''
 umask 022
 begin cat chmod cp dd mkdir mv readlink rm stat tar xargs
 # shellcheck disable=SC2086
@@ -111,3 +111,5 @@ if make_stage "$common" "$text"; then
     clean_up
 fi
 mark end
+# Podman can lose the last output of a program that ends with input unread.
+[ -n "$owner" ] || cat >/dev/null

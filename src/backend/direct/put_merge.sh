@@ -101,7 +101,7 @@ write_file() {
     follow_links "$2"
     mode=$(stat -c %a "$source") && chmod 600 "$source" || return
     beside=${target%/*}/.sbx-$SBX_TOKEN.new
-    forget_bytecode "${target%/*}" "$target"
+    [ "$target" = "$2" ] || forget_bytecode "${target%/*}" "$target"
     if [ -e "$target" ]; then
         replace_file
     else
@@ -120,6 +120,10 @@ make_directory() {
 # place FROM TO NAME: the slow way, which takes any entry and says why it fails.
 place() {
     local source="$1/$3" destination="$2/$3"
+    if [ -L "$destination" ] && [ ! -L "$source" ]; then
+        mark link
+        printf %s "$destination"
+    fi
     mark progress
     if [ -L "$source" ] && is_real_directory "$destination"; then
         fail "$destination" 'Is a directory'

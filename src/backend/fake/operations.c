@@ -89,6 +89,13 @@ static int store_content(struct sbx_fake *fake, const struct sbx_entry *entry,
     return 0;
 }
 
+static bool is_symlink(struct sbx_fake *fake, const char *path)
+{
+    struct fake_node *node;
+
+    return fake_tree_find(fake->root, path, 0, &node) == 0 && node->type == SBX_SYMLINK;
+}
+
 static int put_entries(struct sbx_fake *fake, struct sbx_call *call, struct new_directories *made)
 {
     for (;;) {
@@ -102,11 +109,14 @@ static int put_entries(struct sbx_fake *fake, struct sbx_call *call, struct new_
             return error_no_memory(call->op->error);
         TRY(take_content(call, entry, &content->bytes));
         pthread_mutex_lock(&fake->lock);
+        bool follows_link = entry->type != SBX_SYMLINK && is_symlink(fake, entry->path);
         int code = entry->type == SBX_DIRECTORY ? store_directory(fake, *entry, made)
                                                 : store_content(fake, entry, content);
         pthread_mutex_unlock(&fake->lock);
         if (code != 0)
             TRY(sbx_call_fail_path(call, entry->path, code, NULL));
+        else if (follows_link)
+            TRY(call_note_link(call, entry->path));
     }
 }
 

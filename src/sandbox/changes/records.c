@@ -4,8 +4,10 @@
 
 #include "base/path.h"
 #include "sandbox/changes/changes.h"
+#include "sandbox/real_path.h"
 #include "sandbox/transfer.h"
 #include "sandbox/transfer/host_walk.h"
+#include "sandbox/transfer/stored_record.h"
 
 #define PLACES 2
 #define MOST_ROOTS_NAMED 8
@@ -15,36 +17,16 @@ static const char *place(const struct comparison *comparison, size_t index)
     return index == 0 ? sandbox_state_directory(comparison->sandbox) : INHERITED_DIRECTORY;
 }
 
-/* Leaves record->root NULL if there is no such file. */
-static int read_file(struct comparison *comparison, const char *path, struct record *record)
-{
-    AUTO_BATCH struct sbx_batch *batch = sbx_batch_new();
-    struct op *op = comparison->op;
-
-    if (!batch)
-        return error_no_memory(op->error);
-    sbx_batch_add_path(batch, path, NULL, SBX_MODE_AUTO);
-    int code = sandbox_download(comparison->sandbox, batch, op);
-    if (code == SBX_E_FILE_NOT_FOUND || code == SBX_E_NOT_DIRECTORY) {
-        error_clear(op->error);
-        return 0;
-    }
-    TRY(code);
-    record->text = batch->items[0].output;
-    batch->items[0].output = (struct buf){0};
-    return record_parse(record, path, op->error);
-}
-
 static int read_record(struct comparison *comparison, const char *prefix, const char *key,
                        struct record *record)
 {
-    for (size_t i = 0; i < PLACES && !record->root; i++) {
+    for (size_t i = 0; i < PLACES && !record->root && !record->is_void; i++) {
         AUTO_BUF struct buf name = {0};
 
         record_name(&name, place(comparison, i), UPLOAD_RECORDS, prefix, key);
         if (name.failed)
             return error_no_memory(comparison->op->error);
-        TRY(read_file(comparison, name.data, record));
+        TRY(record_fetch(record, comparison->sandbox, name.data, comparison->op));
     }
     return 0;
 }
@@ -82,18 +64,20 @@ static int fail_unrecorded(struct comparison *comparison)
         if (strncmp(path_base(paths.items[i]), UPLOAD_RECORD_PREFIX,
                     strlen(UPLOAD_RECORD_PREFIX)) != 0)
             continue;
-        int code = read_file(comparison, paths.items[i], &record);
+        int code = record_fetch(&record, comparison->sandbox, paths.items[i], op);
         if (code != 0 && code != SBX_E_IO)
             return code;
         error_clear(op->error);
-        if (code == 0 && record.root && !strv_has(&roots, record.root))
+        if (code == 0 && record.root && strcmp(record.root, comparison->root) != 0 &&
+            !strv_has(&roots, record.root))
             strv_add(&roots, record.root);
     }
     strv_sort(&roots);
     strv_join(&roots, ", ", &others);
     error_format(op->error, SBX_E_NOT_FOUND,
                  "there is no record of a tree uploaded to \"%s\"%s%s. An upload leaves one if all "
-                 "of the tree arrives, it is no secret, and the sandbox's user can write to %s.",
+                 "of the tree arrives, it is no secret, no symlink in it is followed, and the "
+                 "sandbox's user can write to %s.",
                  comparison->root, others.len ? ", but there is for " : "", buf_str(&others),
                  place(comparison, 0));
     error_add_detail(op->error, "path", comparison->root);
@@ -102,8 +86,22 @@ static int fail_unrecorded(struct comparison *comparison)
 
 int changes_read_upload(struct comparison *comparison)
 {
+    bool lost;
+
     TRY(read_record(comparison, UPLOAD_RECORD_PREFIX, comparison->root, &comparison->upload));
-    return comparison->upload.root ? 0 : fail_unrecorded(comparison);
+    if (!comparison->upload.root)
+        return fail_unrecorded(comparison);
+    TRY(record_was_lost(&comparison->upload, comparison->sandbox, &lost, comparison->op));
+    if (!lost)
+        return 0;
+    error_format(comparison->op->error, SBX_E_NOT_FOUND,
+                 "the tree that was uploaded to \"%s\" is not all there to compare: %s. Upload it "
+                 "again.",
+                 comparison->root,
+                 comparison->upload.is_inherited ? "a mount of this fork hides it"
+                                                 : "a restart has emptied its tmpfs");
+    error_add_detail(comparison->op->error, "path", comparison->root);
+    return SBX_E_NOT_FOUND;
 }
 
 /* The key stands for one upload and one folder. */
@@ -190,12 +188,12 @@ void changes_store_applied(struct comparison *comparison)
 }
 
 static int find_secret(const struct comparison *comparison, const struct strv *records,
-                       const struct difference *item, bool *found)
+                       const char *root, const struct difference *item, bool *found)
 {
     AUTO_BUF struct buf path = {0};
     AUTO_BUF struct buf name = {0};
 
-    buf_add_str(&path, comparison->root);
+    buf_add_str(&path, root);
     path_append(&path, item->path);
     for (size_t i = 0; i < PLACES && !*found; i++) {
         buf_truncate(&name, 0);
@@ -210,21 +208,32 @@ static int find_secret(const struct comparison *comparison, const struct strv *r
 
 int changes_drop_secrets(struct comparison *comparison)
 {
+    struct sbx_sandbox *sandbox = comparison->sandbox;
+    AUTO_RESOLVER struct resolver resolver = {
+        .backend = &sandbox->backend, .self = sandbox->self, .op = comparison->op};
     AUTO_STRV struct strv records = {0};
+    AUTO_FREE char *real_root = NULL;
     size_t kept = 0;
 
-    if (comparison->count > 0 && comparison->sandbox->container)
+    if (comparison->count > 0 && sandbox->container)
         TRY(list_records(comparison, SECRET_RECORDS, &records));
     if (records.count == 0)
         return 0;
+    TRY(resolver_follow_directory(&resolver, comparison->root, &real_root));
     for (size_t i = 0; i < comparison->count; i++) {
         const struct difference *item = &comparison->items[i];
         bool is_secret = false;
 
-        if (!item->now.exists || item->now.type != SBX_DIRECTORY)
-            TRY(find_secret(comparison, &records, item, &is_secret));
+        if (!item->now.exists || item->now.type != SBX_DIRECTORY) {
+            TRY(find_secret(comparison, &records, comparison->root, item, &is_secret));
+            TRY(find_secret(comparison, &records, real_root, item, &is_secret));
+        }
         if (!is_secret)
             comparison->items[kept++] = *item;
+        else if (item->uploaded.exists)
+            engine_log(sandbox->target.engine, comparison->op, SBX_LOG_WARNING,
+                       "left out \"%s\": it has changed, but a secret was written to that path",
+                       item->path);
     }
     comparison->count = kept;
     return 0;

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "sandbox/snapshot/archive.h"
 #include "sandbox/transfer.h"
-#include "sandbox/transfer/record.h"
+#include "sandbox/transfer/stored_record.h"
 
 struct fetch {
     struct archive *archive;
@@ -167,6 +167,49 @@ static bool is_record(const char *relative)
             *path_base(relative) != '.');
 }
 
+/* Stores whether the snapshot lacks a part of the tree that a record describes. */
+static int lacks_part_of(struct layout *layout, const struct record *record, bool *lacks)
+{
+    AUTO_FREE char *root = NULL;
+
+    TRY(resolver_follow_directory(&layout->resolver, record->root, &root));
+    const struct layout_mount *over = layout_mount_over(layout, root);
+    bool is_fetched = is_below_any(&layout->fetched, root);
+
+    *lacks = over ? !(over->taken && is_fetched) : path_below("/dev", root) && !is_fetched;
+    for (size_t i = 0; i < layout->mount_count; i++) {
+        const struct layout_mount *mount = &layout->mounts[i];
+
+        *lacks |= mount != over && path_below(root, mount->path) &&
+                  layout_leaves_out_some_of(layout, mount) &&
+                  record_reaches(record, root, mount->path);
+    }
+    return 0;
+}
+
+/* In a fork, what the snapshot lacks would count as deleted. */
+static int drop_if_untrue(struct layout *layout, struct found_file *file)
+{
+    CLEANUP(record_free) struct record record = {0};
+    bool lacks = false;
+
+    if (file->type != SBX_FILE ||
+        strncmp(path_base(file->path), UPLOAD_RECORD_PREFIX, strlen(UPLOAD_RECORD_PREFIX)) != 0)
+        return 0;
+    int code = record_fetch(&record, layout->sandbox, file->path, layout->op);
+    /* A damaged record is as harmless in the fork as it is here. */
+    if (code != 0 && code != SBX_E_IO)
+        return code;
+    error_clear(layout->op->error);
+    if (code != 0 || !record.root)
+        return 0;
+    TRY(lacks_part_of(layout, &record, &lacks));
+    if (!lacks)
+        TRY(record_was_lost(&record, layout->sandbox, &lacks, layout->op));
+    file->wanted = !lacks;
+    return 0;
+}
+
 /* names has those that were added before, which take precedence. */
 static int add_records_of(struct archive *archive, const char *place, struct strv *names)
 {
@@ -187,6 +230,10 @@ static int add_records_of(struct archive *archive, const char *place, struct str
         if (tree.files[i].wanted)
             strv_add(names, path_below(place, tree.files[i].path));
     strv_sort(names);
+    for (size_t i = 0; i < tree.count; i++)
+        if (tree.files[i].wanted &&
+            path_below(UPLOAD_RECORDS, path_below(place, tree.files[i].path)))
+            TRY(drop_if_untrue(archive->layout, &tree.files[i]));
     return names->failed ? error_no_memory(archive->op->error) : add_tree(&fetch, &tree);
 }
 

@@ -7,95 +7,6 @@
 #include "sandbox/transfer.h"
 #include "sandbox/transfer/record.h"
 
-#define SYMLINK_LIMIT 40
-
-/* ---- Real paths ---- */
-
-/* Stores what layout->seen says of a path whose parent is real. */
-static int look_at(struct layout *layout, const char *path, const char **what)
-{
-    struct strv *seen = &layout->seen;
-    AUTO_INVENTORY struct inventory found = {0};
-    size_t i = 0;
-
-    while (i < seen->count && strcmp(seen->items[i], path) != 0)
-        i += 2;
-    if (i == seen->count) {
-        TRY(inventory_list_if_there(&found, layout->sandbox, path, 0, layout->op));
-        strv_add(seen, path);
-        if (found.count == 0)
-            strv_add(seen, "?");
-        else if (found.files[0].type == SBX_SYMLINK)
-            strv_printf(seen, ">%s", found.files[0].target);
-        else
-            strv_add(seen, found.files[0].type == SBX_DIRECTORY ? "/" : "");
-    }
-    if (seen->failed)
-        return error_no_memory(layout->op->error);
-    *what = seen->items[i + 1];
-    return 0;
-}
-
-/* Moves the first name of rest to the end of real, or puts a symlink's target in its place. */
-static int take_name(struct layout *layout, struct buf *real, struct buf *rest, const char **what)
-{
-    AUTO_FREE char *name = strndup(rest->data, strcspn(rest->data, "/"));
-    struct buf next = {0};
-
-    if (!name)
-        return error_no_memory(layout->op->error);
-    buf_consume(rest, strlen(name) + (rest->data[strlen(name)] == '/'));
-    *what = "/";
-    if (strcmp(name, "..") == 0)
-        buf_truncate(real, path_parent_len(real->data));
-    if (strlen(name) <= 2 && strspn(name, ".") == strlen(name))
-        return 0;
-    path_append(real, name);
-    if (real->failed)
-        return error_no_memory(layout->op->error);
-    TRY(look_at(layout, real->data, what));
-    if (**what != '>')
-        return 0;
-    buf_truncate(real, (*what)[1] == '/' ? 1 : path_parent_len(real->data));
-    buf_printf(&next, "%s/%s", *what + 1, buf_str(rest));
-    buf_free(rest);
-    *rest = next;
-    return 0;
-}
-
-/* Fills the empty buffer real, and stores what is there, as layout->seen has it. */
-static int resolve(struct layout *layout, const char *path, struct buf *real, char *kind)
-{
-    AUTO_BUF struct buf rest = {0};
-    const char *what = "/";
-
-    buf_add_char(real, '/');
-    buf_add_str(&rest, path);
-    for (int hops = 0; !real->failed && !rest.failed; hops += *what == '>') {
-        *kind = hops > SYMLINK_LIMIT ? '?' : *what;
-        if (*kind == '?' || strspn(buf_str(&rest), "/") == rest.len) {
-            *kind = *kind == '>' ? '/' : *kind;
-            return 0;
-        }
-        TRY(take_name(layout, real, &rest, &what));
-    }
-    return error_no_memory(layout->op->error);
-}
-
-/* For a directory that may be missing or out of the user's reach: it then keeps its name. */
-static int resolve_directory(struct layout *layout, const char *path, char **resolved)
-{
-    AUTO_BUF struct buf real = {0};
-    char kind = '?';
-    int code = resolve(layout, path, &real, &kind);
-
-    if (code != 0 && code != SBX_E_PERMISSION_DENIED)
-        return code;
-    error_clear(layout->op->error);
-    return path_resolve("/", code == 0 && kind != '?' ? real.data : path, resolved,
-                        layout->op->error);
-}
-
 /* ---- Mounts ---- */
 
 bool is_below_any(const struct strv *roots, const char *path)
@@ -125,7 +36,7 @@ static int add_mount(struct layout *layout, struct json_value name, const char *
     if (!given || !array_grow(&layout->mounts, &layout->mount_capacity, layout->mount_count,
                               sizeof(*layout->mounts)))
         return error_no_memory(layout->op->error);
-    TRY(resolve_directory(layout, given, &path));
+    TRY(resolver_follow_directory(&layout->resolver, given, &path));
     const struct layout_mount *over = layout_mount_over(layout, path);
     if (!is_below_any(&layout->own, path) && !(over && strcmp(over->path, path) == 0))
         layout->mounts[layout->mount_count++] = (struct layout_mount){TAKE(path), kind, false};
@@ -161,7 +72,8 @@ static int find_fetched(struct layout *layout)
     AUTO_FREE char *workdir = NULL;
     AUTO_STRV struct strv roots = {0};
 
-    TRY(resolve_directory(layout, layout->sandbox->container->workdir, &workdir));
+    TRY(resolver_follow_directory(&layout->resolver, layout->sandbox->container->workdir,
+                                  &workdir));
     const struct layout_mount *home = layout_mount_over(layout, workdir);
     if (!home && path_below("/dev", workdir))
         strv_add(&roots, workdir);
@@ -184,14 +96,14 @@ static int find_fetched(struct layout *layout)
 
 static int add_secret(struct layout *layout, const char *record, const struct buf *path)
 {
-    AUTO_BUF struct buf real = {0};
-    char kind = '?';
+    AUTO_FREE char *real = NULL;
+    enum found_kind kind;
 
     if (strlen(buf_str(path)) != path->len || !path_is_clean(buf_str(path)))
         return error_path(layout->op->error, SBX_E_IO, record, "this record is damaged");
-    TRY(resolve(layout, path->data, &real, &kind));
-    if (kind == '\0' && !strv_has(&layout->secrets, real.data))
-        strv_add(&layout->secrets, real.data);
+    TRY(resolver_follow(&layout->resolver, path->data, &real, &kind));
+    if (kind == FOUND_OTHER && !strv_has(&layout->secrets, real))
+        strv_add(&layout->secrets, real);
     return 0;
 }
 
@@ -233,7 +145,9 @@ int layout_survey(struct layout *layout)
 {
     AUTO_FREE char *fallback = NULL;
 
-    TRY(resolve_directory(layout, FALLBACK_STATE_DIRECTORY, &fallback));
+    layout->resolver = (struct resolver){
+        .backend = &layout->sandbox->backend, .self = layout->sandbox->self, .op = layout->op};
+    TRY(resolver_follow_directory(&layout->resolver, FALLBACK_STATE_DIRECTORY, &fallback));
     STRV_ADD(&layout->own, GUEST_DIRECTORY, INHERITED_DIRECTORY, fallback);
     if (layout->own.failed)
         return error_no_memory(layout->op->error);
@@ -255,13 +169,18 @@ static void add_left_out(const struct layout *layout, const char *reason, const 
     left_out->failed |= shown.failed;
 }
 
+/* Of a mount that is above the working directory, the rest is left out. */
+bool layout_leaves_out_some_of(const struct layout *layout, const struct layout_mount *mount)
+{
+    return !mount->taken || !is_below_any(&layout->fetched, mount->path);
+}
+
 void layout_list_left_out(const struct layout *layout, struct strv *left_out)
 {
     for (size_t i = 0; i < layout->mount_count; i++) {
         const struct layout_mount *mount = &layout->mounts[i];
 
-        /* Of a mount that is above the working directory, the rest is left out. */
-        if (!mount->taken || !is_below_any(&layout->fetched, mount->path))
+        if (layout_leaves_out_some_of(layout, mount))
             add_left_out(layout, mount->kind, mount->path, left_out);
     }
     for (size_t i = 0; i < layout->secrets.count; i++)
@@ -277,5 +196,5 @@ void layout_free(struct layout *layout)
     strv_free(&layout->fetched);
     strv_free(&layout->own);
     strv_free(&layout->secrets);
-    strv_free(&layout->seen);
+    resolver_free(&layout->resolver);
 }

@@ -2,7 +2,7 @@
  * ones, with no symlink on the way. */
 #pragma once
 
-#include "sandbox/inventory.h"
+#include "sandbox/real_path.h"
 
 struct layout_mount {
     char *path;
@@ -21,7 +21,7 @@ struct layout {
     struct strv own;     /* the library's directories */
     struct strv secrets; /* sorted */
 
-    struct strv seen; /* a path, and "" or "?" (missing), "/" (directory) or ">" and its target */
+    struct resolver resolver;
 };
 
 /* Set sandbox and op, and zero the rest. */
@@ -30,6 +30,7 @@ void layout_free(struct layout *layout);
 
 /* Returns the deepest mount that path is at or below, or NULL. */
 const struct layout_mount *layout_mount_over(const struct layout *layout, const char *path);
+bool layout_leaves_out_some_of(const struct layout *layout, const struct layout_mount *mount);
 bool layout_is_secret(const struct layout *layout, const char *path);
 /* Whether path is at or below one of roots. */
 bool is_below_any(const struct strv *roots, const char *path);

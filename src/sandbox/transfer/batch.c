@@ -139,7 +139,7 @@ void batch_item_reset(struct batch_item *item)
     error_clear(&item->error);
     buf_free(&item->output);
     buf_free(&item->record);
-    item->settled = item->is_tree = item->has_output = false;
+    item->settled = item->is_tree = item->followed_link = item->has_output = false;
     item->files = item->bytes = item->skipped = 0;
 }
 

@@ -15,6 +15,7 @@ struct batch_item {
     struct sbx_error *error;
     bool settled; /* nothing more will be done for it */
     bool is_tree;
+    bool followed_link; /* a part of the tree is not where its record would say */
     bool has_output;
     struct buf output;
     struct buf record; /* of a tree that is uploaded */

@@ -206,6 +206,18 @@ static size_t first_from(const struct put *put, const char *path)
     return low;
 }
 
+/* Cuts path back to the next tree above it, and returns that tree's item; NULL after the last. */
+static struct batch_item *next_tree_above(const struct put *put, char *path)
+{
+    while (path[1]) {
+        path[path_parent_len(path)] = '\0';
+        size_t i = first_from(put, path);
+        if (i < put->count && put->items[i]->is_tree && strcmp(put->paths[i], path) == 0)
+            return put->items[i];
+    }
+    return NULL;
+}
+
 static int fail_path(void *data, const char *path, int code, const char *reason)
 {
     struct put *put = data;
@@ -218,24 +230,43 @@ static int fail_path(void *data, const char *path, int code, const char *reason)
         error_path(&put->items[i]->error, code, path, reason);
         claimed = true;
     }
-    while (above[1]) {
-        above[path_parent_len(above)] = '\0';
-        size_t i = first_from(put, above);
-        if (i < put->count && put->items[i]->is_tree && strcmp(put->paths[i], above) == 0) {
-            error_path(&put->items[i]->error, code, path, reason);
-            claimed = true;
-        }
+    for (struct batch_item *tree; (tree = next_tree_above(put, above));) {
+        error_path(&tree->error, code, path, reason);
+        claimed = true;
     }
     /* With no item to blame, none can be called copied. */
     return claimed ? 0 : error_path(put->transfer->op->error, code, path, reason);
+}
+
+static int note_link(void *data, const char *path)
+{
+    struct put *put = data;
+    struct transfer *transfer = put->transfer;
+    AUTO_FREE char *above = strdup(path);
+
+    if (!above)
+        return error_no_memory(transfer->op->error);
+    for (struct batch_item *tree; (tree = next_tree_above(put, above));) {
+        if (tree->followed_link || record_leaves_out(path_below(tree->path, path)) ||
+            (transfer->batch->flags & SBX_BATCH_SECRET))
+            continue;
+        tree->followed_link = true;
+        engine_log(transfer->sandbox->target.engine, transfer->op, SBX_LOG_WARNING,
+                   "\"%s\" is a symlink in the sandbox, and the upload followed it, so `changes` "
+                   "will have no record of \"%s\". Delete the link, and upload again.",
+                   path, tree->path);
+    }
+    return 0;
 }
 
 /* ---- The call ---- */
 
 static int call_backend(struct put *put)
 {
-    static const struct call_consumer consumer = {
-        .next_entry = next_entry, .read = read_bytes, .fail_path = fail_path};
+    static const struct call_consumer consumer = {.next_entry = next_entry,
+                                                  .read = read_bytes,
+                                                  .fail_path = fail_path,
+                                                  .note_link = note_link};
     struct transfer *transfer = put->transfer;
     struct sbx_call call = {.op = transfer->op,
                             .paths = put->paths,

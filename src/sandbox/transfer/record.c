@@ -1,13 +1,16 @@
 #include "sandbox/transfer/record.h"
 
+#include <bsd/stdlib.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "base/size.h"
 #include "sandbox/transfer/run.h"
 
-#define MAGIC "libsandbox-cli.upload.1"
+#define MAGIC "libsandbox-cli.upload.2"
+#define FIRST_MAGIC "libsandbox-cli.upload.1" /* it only lacks some tags */
 #define HASH_LEN (SHA256_DIGEST_STRING_LENGTH - 1)
 #define MODE_LEN 4
 
@@ -127,6 +130,10 @@ static int take_item(struct record *record, char tag, const char *name, char *va
     case RECORD_NEW_FOLDER:
         record->new_folder = true;
         return 0;
+    case RECORD_UPLOAD_ID:
+        return 0;
+    case RECORD_STARTED:
+        return parse_count(name, INT64_MAX, &record->started) ? 0 : SBX_E_IO;
     case RECORD_FILE:
         if (!parse_file(value, &entry.state))
             return SBX_E_IO;
@@ -170,7 +177,8 @@ static int parse(struct record *record)
     const char *end = at + record->text.len;
     const char *magic = next_field(&at, end);
     record->root = next_field(&at, end);
-    if (!magic || strcmp(magic, MAGIC) != 0 || !record->root || !path_is_clean(record->root))
+    if (!magic || (strcmp(magic, MAGIC) != 0 && strcmp(magic, FIRST_MAGIC) != 0) || !record->root ||
+        !path_is_clean(record->root))
         return SBX_E_IO;
     for (;;) {
         const char *head = next_field(&at, end);
@@ -206,6 +214,19 @@ const struct record_entry *record_find(const struct record_entries *entries, con
                    sizeof(*entries->items), compare_entries);
 }
 
+bool record_reaches(const struct record *record, const char *root, const char *place)
+{
+    const char *below = path_below(root, place);
+    const struct record_entry *entry = below ? record_find(&record->states, below) : NULL;
+
+    if (!entry)
+        return path_below(place, root);
+    /* An empty directory is as good as the mount point. */
+    return entry->state.type != SBX_DIRECTORY ||
+           (entry + 1 < record->states.items + record->states.count &&
+            path_below(entry->path, entry[1].path));
+}
+
 void record_free(struct record *record)
 {
     buf_free(&record->text);
@@ -220,9 +241,15 @@ void record_free(struct record *record)
 
 void recorder_begin_tree(struct recorder *recorder, const struct sbx_batch *batch, const char *root)
 {
+    char id[17];
+
     if (!recorder->out)
         return;
     record_begin(recorder->out, root);
+    /* What was brought back is filed under a hash of the record, and must not outlive the upload.
+     */
+    snprintf(id, sizeof(id), "%08x%08x", arc4random(), arc4random());
+    record_add(recorder->out, RECORD_UPLOAD_ID, id, "");
     for (size_t i = 0; i < batch->excludes.count; i++)
         record_add(recorder->out, RECORD_EXCLUDE, batch->excludes.items[i], "");
     for (size_t i = 0; i < batch->globs.count; i++)

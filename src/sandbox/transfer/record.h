@@ -29,6 +29,8 @@ enum record_tag {
     RECORD_GLOB = 'g',
     RECORD_GITIGNORE = 'i',
     RECORD_NEW_FOLDER = 'n',
+    RECORD_UPLOAD_ID = 'u',
+    RECORD_STARTED = 's',
     RECORD_FILE = 'f',
     RECORD_DIRECTORY = 'd',
     RECORD_SYMLINK = 'l',
@@ -66,12 +68,18 @@ struct record {
     struct sbx_batch filter; /* its excludes and globs */
     struct record_entries gitignores;
     struct record_entries states;
+    uint64_t
+        started; /* of the container, in ms, if a restart may lose a part of the tree; else 0 */
     bool new_folder;
+    bool is_inherited;
+    bool is_void; /* the file is empty: an upload began, and left no record */
 };
 
 /* Checks record->text, which is untrusted, and fills in the rest. source names it in errors. */
 int record_parse(struct record *record, const char *source, struct sbx_error **error);
 const struct record_entry *record_find(const struct record_entries *entries, const char *path);
+/* Whether the tree, if its root is at root, loses anything to a mount at place. */
+bool record_reaches(const struct record *record, const char *root, const char *place);
 void record_free(struct record *record);
 
 /* ---- Writing the record of a tree while it is sent. With out NULL, these do nothing. ---- */

@@ -114,6 +114,26 @@ static int attempt(struct transfer *transfer, const struct direction *direction)
     return direction->move(transfer);
 }
 
+/* To `cp`, a container that is being removed may look like one that lacks a file. */
+static int check_missing_files(struct transfer *transfer)
+{
+    const struct target *target = &transfer->sandbox->target;
+    struct sbx_batch *batch = transfer->batch;
+    AUTO_ERROR struct sbx_error *error = NULL;
+    struct op op = op_uncancelled(transfer->op, &error);
+    bool misses_one = false;
+
+    for (size_t i = 0; i < batch->count; i++)
+        misses_one |= sbx_error_code(batch->items[i].error) == SBX_E_FILE_NOT_FOUND;
+    if (!misses_one ||
+        container_check_alive(target->engine, target->container, 0, &op) != SBX_E_SANDBOX_GONE)
+        return 0;
+    for (size_t i = 0; i < batch->count; i++)
+        if (sbx_error_code(batch->items[i].error) == SBX_E_FILE_NOT_FOUND)
+            batch_item_reset(&batch->items[i]);
+    return error_copy(transfer->op->error, error);
+}
+
 static int move_items(struct transfer *transfer, const struct direction *direction)
 {
     if (transfer->batch->refused)
@@ -126,7 +146,8 @@ static int move_items(struct transfer *transfer, const struct direction *directi
     error_clear(transfer->op->error);
     transfer->backend = &copy_backend;
     transfer->self = &transfer->sandbox->target;
-    return attempt(transfer, direction);
+    TRY(attempt(transfer, direction));
+    return check_missing_files(transfer);
 }
 
 /* code is that of the whole call. */
