@@ -213,8 +213,8 @@ int sbx_container_create(struct sbx_engine *engine, const struct sbx_spec *spec,
 /* Returns the running container that has the spec's name and was made from the same spec, or
  * creates it. Any other container of that name is left as it is, and is stored in *container all
  * the same: the code is then SBX_E_SPEC_MISMATCH or SBX_E_NOT_RUNNING, and the "reason" detail is
- * not_created_by_library, no_fingerprint, different_spec, limits_changed, image_changed or the
- * container's status. */
+ * not_created_by_library, managed, no_fingerprint, different_spec, limits_changed, image_changed
+ * or the container's status. */
 int sbx_container_get_or_create(struct sbx_engine *engine, const struct sbx_spec *spec,
                                 struct sbx_container **container, struct sbx_cancel *cancel,
                                 struct sbx_error **error);
@@ -857,6 +857,9 @@ const char *sbx_answer_name(enum sbx_answer answer);
 
 /* Returns the line that was found, as sbx_entry_text() does; "" for other answers. */
 const char *sbx_wait_line(const struct sbx_wait *wait, size_t *len);
+
+/* Returns whether that line is only the part of a longer one around the match. Since 0.2. */
+bool sbx_wait_line_cut(const struct sbx_wait *wait);
 
 /* Returns how many bytes the log dropped before they could be searched. */
 uint64_t sbx_wait_dropped(const struct sbx_wait *wait);

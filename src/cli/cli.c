@@ -117,6 +117,8 @@ int cli_main(const char *const *words)
         answer_in_json(&cli);
     else
         answer_in_text(&cli);
+    if (cli.error && cli.if_unheard.len > 0)
+        console_note("sandbox-cli: %s", cli.if_unheard.data);
     int status = exit_status(&cli);
 
     sbx_engine_free(cli.engine);
@@ -124,6 +126,7 @@ int cli_main(const char *const *words)
     sbx_error_free(cli.error);
     buf_free(&cli.text);
     buf_free(&cli.json);
+    buf_free(&cli.if_unheard);
     args_free(&cli.args);
     return status;
 }

@@ -21,6 +21,7 @@ struct cli {
      * also if it fails. json is an open object, to which a failure adds "error". */
     struct buf text;
     struct buf json;
+    struct buf if_unheard; /* for stderr, if that answer cannot be written */
     bool wants_json;
     bool to_terminal; /* stdout is one, so untrusted names need escaping */
 

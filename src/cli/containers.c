@@ -32,6 +32,8 @@ static int run_create(struct cli *cli)
     TRY((reuses ? sbx_container_get_or_create : sbx_container_create)(cli->engine, spec, &container,
                                                                       cli->cancel, &cli->error));
     add_name(cli, sbx_container_name(container));
+    buf_printf(&cli->if_unheard, "the sandbox is there all the same, and is named \"%s\"",
+               sbx_container_name(container));
     return answer_with(cli, container);
 }
 

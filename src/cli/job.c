@@ -60,7 +60,7 @@ static int run_list(struct cli *cli)
 
     TRY(cli_attach(cli));
     TRY(sbx_sandbox_list_jobs(cli->sandbox, &jobs, cli->cancel, &cli->error));
-    render_jobs(&cli->json, &cli->text, jobs);
+    render_jobs(&cli->json, &cli->text, jobs, 0);
     return 0;
 }
 
@@ -190,10 +190,10 @@ static int run_wait(struct cli *cli)
     TRY(sbx_sandbox_wait_job(cli->sandbox, job_operand(cli), wait,
                              args_number(&cli->args, "timeout", INFINITY), &job, cli->cancel,
                              &cli->error));
-    render_wait(&cli->json, &remark, wait, job);
-
     enum sbx_answer answer = sbx_wait_answer(wait);
     const char *line = sbx_wait_line(wait, &len);
+
+    render_wait(&cli->json, &remark, wait, len, job);
     if (answer == SBX_ANSWER_LINE) {
         render_text(&cli->text, line, len, cli->to_terminal ? "\t" : NULL);
         buf_add_char(&cli->text, '\n');
@@ -202,7 +202,7 @@ static int run_wait(struct cli *cli)
     } else if (answer == SBX_ANSWER_ENDED) {
         cli->status = is_for_exit ? sbx_job_exit_code(job) : STATUS_FAILED;
     }
-    if (!cli->wants_json && (cli->status != 0 || *sbx_job_message(job)))
+    if (!cli->wants_json && (cli->status != 0 || *sbx_job_message(job) || sbx_wait_line_cut(wait)))
         console_note("sandbox-cli: %s", buf_str(&remark));
     return 0;
 }

@@ -62,7 +62,7 @@ void render_output(struct buf *out, const struct sbx_output *output)
     render_job(out, sbx_output_job(output));
 }
 
-void render_wait(struct buf *out, struct buf *text, const struct sbx_wait *wait,
+void render_wait(struct buf *out, struct buf *text, const struct sbx_wait *wait, size_t line_len,
                  const struct sbx_job *job)
 {
     static const char *const sentences[] = {[SBX_ANSWER_TIMED_OUT] = "The wait timed out. ",
@@ -72,16 +72,20 @@ void render_wait(struct buf *out, struct buf *text, const struct sbx_wait *wait,
     enum sbx_answer answer = sbx_wait_answer(wait);
     size_t len;
     const char *line = sbx_wait_line(wait, &len);
+    bool is_cut = sbx_wait_line_cut(wait) || line_len < len;
 
     json_add_string(out, "answer", sbx_answer_name(answer));
     if (answer == SBX_ANSWER_LINE)
-        json_add_bytes(out, "line", line, len);
+        json_add_bytes(out, "line", line, line_len);
     else
         json_add_string(out, "line", NULL);
+    json_add_bool(out, "line_cut", is_cut);
     json_add_integer(out, "dropped", (int64_t)sbx_wait_dropped(wait));
     render_job(out, job);
 
     buf_add_str(text, sentences[answer]);
+    if (is_cut)
+        buf_add_str(text, "It is long, and was cut. ");
     render_job_state(text, job);
     if (sbx_wait_dropped(wait) > 0)
         buf_printf(text, " The log dropped %" PRIu64 " bytes before they could be searched.",
@@ -103,14 +107,14 @@ static void add_row(struct buf *text, const struct sbx_job *job)
     buf_add_str(text, len > COMMAND_WIDTH ? "...\n" : "\n");
 }
 
-void render_jobs(struct buf *out, struct buf *text, const struct sbx_jobs *jobs)
+void render_jobs(struct buf *out, struct buf *text, const struct sbx_jobs *jobs, size_t first)
 {
     const struct sbx_job *job;
 
     if (sbx_jobs_count(jobs) > 0)
         buf_printf(text, ROW "COMMAND\n", "ID", "NAME", "STATE");
     json_open(out, "jobs", '[');
-    for (size_t i = 0; (job = sbx_jobs_get(jobs, i)); i++) {
+    for (size_t i = first; (job = sbx_jobs_get(jobs, i)); i++) {
         json_open(out, NULL, '{');
         render_job(out, job);
         json_close(out, '}');

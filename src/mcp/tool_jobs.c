@@ -1,10 +1,15 @@
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 
+#include "base/utf8.h"
 #include "cli/render_job.h"
 #include "mcp/tools.h"
 
 // clang-format off
+/* About what the other members of a job take. */
+#define JOB_OVERHEAD 200
+
 #define JOB_ARGUMENT {"job", MEMBER_STRING, MEMBER_REQUIRED, "The job's id or name.", NULL}
 #define JOB_MEMBERS                                                                                \
     {.name = "id", .type = MEMBER_STRING},                                                         \
@@ -79,8 +84,20 @@ const struct tool mcp_job_start = {
 
 static void describe_list(struct buf *out, const struct limits *limits)
 {
-    (void)limits;
-    buf_add_str(out, "List the background jobs, oldest first: which run, and how the rest ended.");
+    buf_printf(out,
+               "List the background jobs, oldest first: which run, and how the rest ended. Past "
+               "about %zu bytes the oldest are left out, and the result says so.",
+               limits->max_result);
+}
+
+/* Returns the index of the oldest job that fits. The newest always does. */
+static size_t first_that_fits(const struct sbx_jobs *jobs, size_t room)
+{
+    size_t first = sbx_jobs_count(jobs);
+
+    for (size_t used = 0; first > 0 && used < room;)
+        used += JOB_OVERHEAD + strlen(sbx_job_command(sbx_jobs_get(jobs, --first)));
+    return first;
 }
 
 static int run_list(struct tool_call *call)
@@ -88,7 +105,11 @@ static int run_list(struct tool_call *call)
     OWNED(sbx_jobs) *jobs = NULL;
 
     TRY(sbx_sandbox_list_jobs(call->sandbox, &jobs, call->cancel, &call->error));
-    render_jobs(&call->structured, &call->text, jobs);
+    size_t first = first_that_fits(jobs, call->limits->max_result + 1);
+    render_jobs(&call->structured, &call->text, jobs, first);
+    json_add_bool(&call->structured, "truncated", first > 0);
+    if (first > 0)
+        call_remark(call, "Truncated: the %zu oldest jobs are left out.", first);
     if (sbx_jobs_count(jobs) == 0)
         call_remark(call, "No jobs.");
     return 0;
@@ -99,8 +120,9 @@ const struct tool mcp_job_list = {
     .title = "List background jobs",
     .hints = TOOL_READ_ONLY,
     .input = (const struct member[]){{0}},
-    .output =
-        (const struct member[]){{"jobs", MEMBER_OBJECTS, MEMBER_REQUIRED, NULL, job_members}, {0}},
+    .output = (const struct member[]){{"jobs", MEMBER_OBJECTS, MEMBER_REQUIRED, NULL, job_members},
+                                      {.name = "truncated", .type = MEMBER_BOOL},
+                                      {0}},
     .describe = describe_list,
     .run = run_list,
 };
@@ -208,8 +230,10 @@ static int run_wait(struct tool_call *call)
     TRY(call_string(call, "job", &id));
     TRY(make_wait(call, &wait));
     TRY(sbx_sandbox_wait_job(call->sandbox, id, wait, timeout, &job, call->cancel, &call->error));
-    render_wait(&call->structured, &remark, wait, job);
     const char *line = sbx_wait_line(wait, &len);
+    if (len > call->limits->max_result)
+        len = utf8_whole_prefix(line, call->limits->max_result);
+    render_wait(&call->structured, &remark, wait, len, job);
     buf_add(&call->text, line, len);
     call->text.failed |= remark.failed;
     call_remark(call, "%s", buf_str(&remark));
@@ -234,6 +258,7 @@ const struct tool mcp_job_wait = {
         (const struct member[]){
             {"answer", MEMBER_STRING, MEMBER_REQUIRED, "ended, line, port or timed_out.", NULL},
             {.name = "line", .type = MEMBER_STRING, .need = MEMBER_OR_NULL},
+            {.name = "line_cut", .type = MEMBER_BOOL},
             {"dropped", MEMBER_COUNT, MEMBER_REQUIRED, "Bytes that were not searched.", NULL},
             JOB_MEMBERS,
             {0},

@@ -18,6 +18,7 @@ struct sbx_wait {
 
     enum sbx_answer answer;
     struct buf line;
+    bool line_cut;
     uint64_t dropped;
 };
 
@@ -72,6 +73,7 @@ static int take_line(void *data, const struct sbx_entry *line)
     if (!hunt->is_primed)
         return 0;
     hunt->wait->answer = SBX_ANSWER_LINE;
+    hunt->wait->line_cut = sbx_entry_line_flags(line) & SBX_LINE_CUT;
     buf_add(&hunt->wait->line, line->text, line->text_len);
     return hunt->wait->line.failed ? SBX_E_NO_MEMORY : FOUND;
 }
@@ -164,6 +166,7 @@ static int run_wait(struct sbx_sandbox *sandbox, const char *id, struct sbx_wait
 
     wait->answer = SBX_ANSWER_TIMED_OUT;
     wait->dropped = 0;
+    wait->line_cut = false;
     buf_free(&wait->line);
     if (wait->refused)
         return error_copy(op->error, wait->refused);
@@ -206,6 +209,11 @@ const char *sbx_wait_line(const struct sbx_wait *wait, size_t *len)
     if (len)
         *len = wait->line.len;
     return buf_str(&wait->line);
+}
+
+bool sbx_wait_line_cut(const struct sbx_wait *wait)
+{
+    return wait->line_cut;
 }
 
 uint64_t sbx_wait_dropped(const struct sbx_wait *wait)

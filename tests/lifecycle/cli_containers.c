@@ -82,3 +82,11 @@ Test(cli_containers, a_pull_shows_progress_only_on_a_terminal)
     cr_assert_null(strchr(CLI_EXITS(1, "script -qec '%s -q' /dev/null", create).out, '\033'));
     cr_assert_null(strchr(CLI_EXITS(1, "%s", create).err, '\r'));
 }
+
+Test(cli_containers, a_create_that_cannot_print_the_name_gives_it_on_stderr)
+{
+    const char *err = CLI_EXITS(1, "sbx create --label $LABEL >/dev/full").err;
+
+    CHECK_CONTAINS(err, "is named \"sandbox-");
+    cr_assert_eq(test_count_containers(), 1);
+}

@@ -37,6 +37,7 @@ Test(jobs, the_command_starts_a_server_waits_for_it_and_stops_it)
     CLI_OK("sbx job start $N --name web -c 'echo a; sleep 1; echo b; exit 5'");
     cr_assert_str_eq(CLI_OK("sbx job logs $N web --follow").out, "a\nb\n");
     CLI_EXITS(5, "sbx job wait $N web");
+    CHECK_JSON(CLI_OK("sbx --json job wait $N web --line b").out, "line_cut", "false");
     out = CLI_OK("sbx job rm $N 2 && sbx job start $N -- sleep 60 && sbx job kill $N 3 -s int && "
                  "sbx job wait $N 3; sbx job list $N")
               .out;
@@ -170,4 +171,12 @@ Test(jobs, a_job_that_fills_the_disk_keeps_its_status_and_its_last_output)
                                  "cmp - log && tail -n 1 log");
     cr_assert_str_eq(run.out, "200000\n");
     CHECK_CONTAINS(run.err, "the log dropped");
+}
+
+Test(jobs, a_wait_says_that_it_cut_a_long_line)
+{
+    cli_create("");
+    CLI_OK("sbx job start $N -c 'printf \"%%020000dREADY%%020000d\\n\" 0 0'");
+    CHECK_JSON(CLI_OK("sbx --json job wait $N 1 --line READY").out, "line_cut", "true");
+    CHECK_CONTAINS(CLI_OK("sbx job wait $N 1 --line READY").err, "was cut");
 }

@@ -189,6 +189,21 @@ def test_a_model_starts_a_job_waits_for_it_reads_it_and_kills_it(attach):
     run(steps, *attach, "--secret-env", "TOKEN", "--max-output", "1000")
 
 
+def test_the_job_tools_keep_to_the_cap(own):
+    _, spec = own
+
+    async def steps(tools):
+        for _ in range(4):
+            job = (await tools.ok("job_start", command="printf 'up%01000d\\n' 0"))["id"]
+        waited = await tools.ok("job_wait", job=job, line="up")
+        assert (len(waited["line"]), waited["line_cut"]) == (512, True)
+        listed = await tools.ok("job_list")
+        assert [job["id"] for job in listed["jobs"]] == ["2", "3", "4"]
+        assert listed["truncated"]
+
+    run(steps, *spec, "--max-output", "256")
+
+
 def test_changes_are_only_listed(own, tmp_path):
     name, spec = own
     (tmp_path / "a").write_text("1")

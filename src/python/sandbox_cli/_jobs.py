@@ -74,6 +74,8 @@ class JobWait:
     dropped: int
     """How many bytes the log lost before they could be searched."""
     job: Job
+    line_cut: bool = False
+    """Whether line is only the part of a longer one around the match."""
 
 
 def _read_job(job: object) -> Job:
@@ -191,6 +193,7 @@ class Jobs(Handle):
             readable(sized(lib.wait_line, wait)),
             lib.wait_dropped(wait),
             found,
+            lib.wait_line_cut(wait),
         )
 
     @blocking

@@ -189,6 +189,7 @@ PROTOTYPES = {
     "wait_new_port": "p:i",
     "wait_answer": "i:p",
     "wait_line": "p:pp",
+    "wait_line_cut": "b:p",
     "wait_dropped": "q:p",
     "wait_free": "v:p",
     "sandbox_terminal": "i:ppiipce",

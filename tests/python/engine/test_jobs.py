@@ -15,6 +15,7 @@ def test_a_server_is_awaited_read_and_killed(box):
     assert (job.name, job.running, job.exit_code, job.ended) == ("web", True, None, None)
     assert box.wait_job(job, port=8123, timeout=120).answer == "port"
     assert box.wait_job("web", line="^key", regex=True, ignore_case=True).line == "Key ***"
+    assert box.wait_job("web", line="Key").line_cut is False
     assert box.read_job(job).text.startswith("Key ***\n")
     assert box.wait_job(job, timeout=0).answer == "timed_out"
     assert job.id in [found.id for found in box.jobs()]
