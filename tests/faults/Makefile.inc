@@ -2,8 +2,9 @@ if HAVE_CRITERION
 check_PROGRAMS += tests/injection-tests
 endif
 
-tests_injection_tests_SOURCES = %D%/disturbed.c %D%/engine_faults.c %D%/inject.c %D%/inject.h \
-	%D%/killed_owners.c %D%/rig.c %D%/rig.h %D%/sweep.c %D%/trial.c %D%/trial.h
+tests_injection_tests_SOURCES = %D%/disturbed.c %D%/engine_faults.c %D%/features.c %D%/features.h \
+	%D%/inject.c %D%/inject.h %D%/killed_owners.c %D%/rig.c %D%/rig.h %D%/services.c \
+	%D%/sweep.c %D%/trial.c %D%/trial.h
 tests_injection_tests_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_injection_tests_LDADD = $(TEST_LIBS)
 tests_injection_tests_LDFLAGS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup \

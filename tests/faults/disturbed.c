@@ -1,8 +1,4 @@
-/* The container, or the engine's service, is taken away in the middle of a call. */
-#include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
-
+/* The container, or the engine's client, is taken away in the middle of a call. */
 #include "base/clock.h"
 #include "faults/trial.h"
 
@@ -161,54 +157,21 @@ Test(disturbed, a_container_that_is_paused_stopped_or_removed_gives_no_false_suc
             0, "case %zu left a wrong file", i);
 }
 
-static void stop_service(void *data)
+Test(disturbed, a_command_with_input_is_stopped_when_its_client_is_lost)
 {
-    pid_t *pid = data;
-
-    if (*pid > 0 && kill(*pid, SIGKILL) == 0)
-        waitpid(*pid, NULL, 0);
-    *pid = 0;
-}
-
-static void start_service(const char *url, pid_t *pid)
-{
-    const char *argv[] = {
-        "sh", "-c",
-        test_format("exec %s system service --time=600 %s >/dev/null 2>&1", setting("ENGINE"), url),
-        NULL};
-
-    cr_assert_eq(posix_spawn(pid, "/bin/sh", NULL, NULL, (char **)argv, environ), 0);
-    check_comes_to_nothing("errors", test_format("podman --url %s version >/dev/null", url));
-}
-
-Test(disturbed, a_sandbox_outlives_a_restart_of_the_engines_service)
-{
-    static pid_t service;
+    struct sbx_engine *engine =
+        test_scripted_engine("[ $verb != exec ] || echo $$ >>clients; real \"$@\"");
+    struct sbx_command *command = sbx_command_new_script("echo started; /bin/sleep 600; :");
+    /* The client leads a process group. */
+    struct disturbance item = {
+        .script = test_format("kill -KILL -$(head -n 1 %s/clients)", test_directory())};
     struct sbx_sandbox *sandbox = NULL;
-    struct sbx_result *result = NULL;
 
-    if (!test_engine_is("podman") || test_is_rootless())
-        cr_skip_test("only podman, as root, has a service that is a single process");
-    const char *name = create_with_files(EXEC);
-    const char *url = test_format("unix://%s", scratch_path());
-    test_defer(stop_service, &service);
-    start_service(url, &service);
-    sbx_engine_set_command(test_engine(), test_format("podman --url %s", url));
-    CHECK_OK(sbx_sandbox_attach(test_engine(), name, &sandbox, NULL, &test_error));
-
-    struct disturbance item = {.verb = "kill SERVICE",
-                               .script = test_format("kill -KILL %d", (int)service)};
-    const char *wrong = call_disturbed(sandbox, &item);
-    cr_expect_null(wrong, "%s", wrong);
-    stop_service(&service);
-    struct sbx_command *command = sbx_command_new_script("true");
-    CHECK_FAILS(sbx_sandbox_exec(sandbox, command, &result, NULL, &test_error),
-                SBX_E_ENGINE_UNAVAILABLE);
-    sbx_command_free(command);
-
-    start_service(url, &service);
-    cr_assert_str_eq(test_sh(sandbox, "echo back"), "back\n");
-    cr_assert_str_eq(sbx_sandbox_backend(sandbox),
-                     test_backend_is("direct") ? "direct" : "channel");
+    CHECK_OK(sbx_sandbox_attach(engine, start_workplace(), &sandbox, NULL, &test_error));
+    sbx_command_set_env(command, "FAULTS_MARK", process_mark());
+    sbx_command_set_input(command, "some", 4);
+    sbx_command_set_output(command, on_output, &item);
+    cr_assert_eq(sbx_result_outcome(test_exec(sandbox, command)), SBX_UNKNOWN);
+    check_no_process_is_left("/bin/sleep");
     sbx_sandbox_free(sandbox);
 }

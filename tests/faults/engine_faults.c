@@ -50,8 +50,10 @@ static int create_use_and_close(struct trial *trial)
     sbx_command_set_timeout(command, trial->timeout);
     if (code == 0)
         code = sbx_sandbox_create(trial->engine, spec, &trial->sandbox, NULL, &trial->error);
-    if (code == 0)
+    if (code == 0) {
+        unlink(trial->spared);
         code = sbx_sandbox_exec(trial->sandbox, command, &result, NULL, &trial->error);
+    }
     if (code == 0) {
         sbx_result_stdout(result, &len);
         trial->unknown = sbx_result_outcome(result) == SBX_UNKNOWN;
@@ -115,6 +117,69 @@ static int find_it_in_the_list(struct trial *trial, const char *id)
 static int list_containers(struct trial *trial)
 {
     return with_container(trial, find_it_in_the_list);
+}
+
+/* A container that is stopped past its lifetime. */
+static int collect_garbage(struct trial *trial)
+{
+    const char *label = test_format("sbx-gc-%s", trial->name);
+    struct sbx_spec *spec = NULL;
+    struct sbx_container *container = NULL;
+    struct sbx_containers *removed = NULL;
+    bool exists = true;
+
+    TRY(trial_spec(trial, &spec));
+    sbx_spec_set(spec, "label", test_format("%s=1", label), NULL);
+    sbx_spec_set(spec, "lifetime", "1", NULL);
+    /* On a busy machine the lifetime may end before the create does. */
+    for (int seconds = 2;
+         sbx_container_create(test_engine(), spec, &container, NULL, NULL) != 0 && seconds < 60;
+         seconds *= 2)
+        sbx_spec_set(spec, "lifetime", test_format("%d", seconds), NULL);
+    sbx_spec_free(spec);
+    if (!container)
+        return error_set(&trial->error, SBX_E_CONFLICT, "no container could be made");
+    const char *id = test_format("%s", sbx_container_id(container));
+    sbx_container_free(container);
+    run_script(test_format("%s wait %s", setting("ENGINE"), id), "/dev/null", "/dev/null");
+
+    int code = sbx_container_gc(trial->engine, (const char *const[]){label, NULL}, 0, &removed,
+                                NULL, &trial->error);
+    sbx_container_exists(test_engine(), id, &exists, NULL, NULL);
+    if (exists && (code == 0 || (removed && sbx_containers_count(removed) > 0)))
+        trial->wrong = "the container is still there";
+    sbx_containers_free(removed);
+    sbx_container_remove(test_engine(), id, 0, NULL, NULL);
+    return code;
+}
+
+static bool snapshot_exists(const char *name)
+{
+    return run_script(test_format("%s image inspect localhost/sandbox-cli-snapshot:%s",
+                                  setting("ENGINE"), name),
+                      "/dev/null", "/dev/null") == 0;
+}
+
+static int save_and_remove(struct trial *trial)
+{
+    struct sbx_snapshot *snapshot = NULL;
+    int code = sbx_sandbox_snapshot(trial->sandbox, trial->name, 0, &snapshot, NULL, &trial->error);
+
+    sbx_snapshot_free(snapshot);
+    if (snapshot_exists(trial->name) != (code == 0))
+        trial->wrong = code ? "a snapshot that failed is there" : "the snapshot is not there";
+    if (code == 0 &&
+        run_script(test_format("%s run --rm --network=none localhost/sandbox-cli-snapshot:%s "
+                               "ls /bin/zcat /etc/passwd /workspace",
+                               setting("ENGINE"), trial->name),
+                   "/dev/null", "/dev/null") != 0)
+        trial->wrong = "the snapshot lacks files";
+    if (code == 0)
+        code = sbx_snapshot_remove(trial->engine, trial->name, NULL, &trial->error);
+    if (code == 0 && snapshot_exists(trial->name))
+        trial->wrong = "the snapshot is still there";
+    sbx_snapshot_remove(test_engine(), trial->name, NULL, NULL);
+    return code;
 }
 
 static int run_once(struct fault_case *item, double timeout)
@@ -193,9 +258,9 @@ static const char *faulty_engine(const struct fault_case *item)
 {
     const char *script = test_format(
         "real() { %s \"$@\"; }\nfor verb; do case $verb in -*) ;; *) break ;; esac; done\n"
-        "fault=%s at=%s hit=%s\n. %s\n",
+        "fault=%s at=%s hit=%s spared=%s\n. %s\n",
         required_setting("ENGINE"), item->fault->name, item->verb, quoted(item->hit),
-        quoted(SOURCE_DIRECTORY "/tests/faults/faulty.sh"));
+        quoted(item->trial.spared), quoted(SOURCE_DIRECTORY "/tests/faults/faulty.sh"));
 
     return test_format("/bin/sh %s",
                        quoted(test_write_file(unique_word(), script, strlen(script), 0600)));
@@ -220,7 +285,12 @@ static void add_cases(struct cases *cases, const struct operation *operation, co
                                     .operation = operation,
                                     .hit = scratch_path(),
                                     .workplace = workplace};
+        /* A busy machine may make the create time out, and nothing could then undo it. */
+        item->trial.spared = operation->run == create_use_and_close && strcmp(verb, "rm") == 0
+                                 ? test_write_file(unique_word(), "", 0, 0600)
+                                 : scratch_path();
         item->command = faulty_engine(item);
+        item->trial.name = test_format("sbx-test-%s-%s", setting("RUN"), unique_word());
         /* The direct backend cannot stop a command with input once its client is lost, and says so
          * with the outcome "unknown". */
         if (strstr(operation->name, "input") && test_backend_is("direct") && !faults[i].harmless)
@@ -257,11 +327,29 @@ Test(engine_faults, a_removal_or_a_list_is_true_or_an_error)
 {
     static const struct operation removal = {"remove", remove_container};
     static const struct operation listing = {"list", list_containers};
+    static const struct operation gc = {"gc", collect_garbage};
     struct cases cases = {0};
 
     add_cases(&cases, &removal, "rm", NULL, 10);
     add_cases(&cases, &listing, "ps", NULL, 10);
+    add_cases(&cases, &listing, "container", NULL, 20);
+    add_cases(&cases, &gc, "rm", NULL, 20);
     run_cases(&cases);
+}
+
+Test(engine_faults, a_snapshot_is_whole_or_an_error_that_leaves_no_image)
+{
+    static const char *const verbs[] = {"export", "import", "tag", "rmi"};
+    static const struct operation operation = {"snapshot", save_and_remove};
+    const char *workplace = start_workplace();
+    struct cases cases = {0};
+
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        add_cases(&cases, &operation, verbs[i], workplace, 20);
+    run_cases(&cases);
+    check_comes_to_nothing(
+        "images", test_format("$ENGINE images -q --filter label=libsandbox-cli.snapshot.source=%s",
+                              workplace));
 }
 
 Test(engine_faults, a_command_or_a_transfer_is_true_or_an_error)

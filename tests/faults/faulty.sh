@@ -1,8 +1,8 @@
 #!/bin/sh
 # The body of a scripted engine that has the fault $fault whenever its verb is $at, and then makes
-# the file $hit.
+# the file $hit. While the file $spared exists, it has none.
 # shellcheck disable=SC2154 # set by the script that includes this one
-if [ "$verb" != "$at" ]; then
+if [ "$verb" != "$at" ] || [ -e "$spared" ]; then
     real "$@"
     exit
 fi
@@ -17,6 +17,8 @@ cut_off() {
     real "$@" <&3 | {
         dd bs=1 count="$bytes" 2>/dev/null
         kill "-$signal" $$
+        # Podman's export would wait for ever, with the container locked.
+        [ "$verb" != export ] || cat >/dev/null
     } &
     wait
 }

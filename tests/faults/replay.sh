@@ -11,7 +11,7 @@ if [ ! -e replay ]; then
     [ "$verb" != create ] || echo "$instance" >recorded.instance
     case $verb in
     version | image | create | container)
-        real "$@" >answer && mv answer "recorded.$verb" && cat "recorded.$verb"
+        real "$@" >"answer.$$" && cat "answer.$$" && mv "answer.$$" "recorded.$verb"
         ;;
     *) real "$@" ;;
     esac

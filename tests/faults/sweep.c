@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include "base/guest_layout.h"
+#include "faults/features.h"
 #include "faults/inject.h"
-#include "faults/trial.h"
 
 FAULT_SUITE(sweep);
 
@@ -67,18 +67,56 @@ static void check_nothing_is_held(int descriptors)
     check_no_process_is_left(NULL);
 }
 
-Test(sweep, commands_and_transfers_fail_cleanly)
+static void sweep_on_a_sandbox(const struct operation *operations, size_t count, unsigned one_in)
 {
     const char *name = start_workplace();
     struct trial model = trial_new(connected(test_engine()));
     int descriptors = count_descriptors();
 
     CHECK_OK(sbx_sandbox_attach(model.engine, name, &model.sandbox, NULL, &test_error));
-    for (size_t i = 0; i < COUNT_OF(sandbox_operations); i++)
-        sweep(&sandbox_operations[i], &model, sample_or_soak(test_backend_is("direct") ? 12 : 4, 1),
-              trial_add_files);
+    for (size_t i = 0; i < count; i++)
+        sweep(&operations[i], &model, one_in, trial_add_files);
     check_trial_files();
     sbx_sandbox_free(model.sandbox);
+    check_nothing_is_held(descriptors);
+}
+
+Test(sweep, commands_and_transfers_fail_cleanly)
+{
+    sweep_on_a_sandbox(sandbox_operations, COUNT_OF(sandbox_operations),
+                       sample_or_soak(test_backend_is("direct") ? 12 : 4, 1));
+}
+
+Test(sweep, file_tools_changes_and_jobs_fail_cleanly)
+{
+    sweep_on_a_sandbox(feature_operations, COUNT_OF(feature_operations),
+                       test_backend_is("direct") ? sample_or_soak(100, 4) : sample_or_soak(4, 1));
+}
+
+static void remove_snapshot(void *name)
+{
+    sbx_snapshot_remove(test_engine(), name, NULL, NULL);
+}
+
+Test(sweep, lists_reuse_and_snapshots_fail_cleanly)
+{
+    static const struct operation operations[] = {
+        {"list and gc", trial_list_and_gc}, {"reuse", trial_reuse}, {"snapshot", trial_snapshot}};
+    struct trial model = trial_new(connected(test_engine()));
+    int descriptors = count_descriptors();
+
+    if (test_backend_is("direct"))
+        cr_skip_test("no backend has a part in these, but for what the other sweeps cover");
+    model.name = test_name();
+    test_defer(remove_snapshot, (void *)model.name);
+    cr_assert_eq(trial_reuse(&model), 0, "%s", sbx_error_message(model.error));
+    cr_assert_eq(test_host("echo hush | \"$SANDBOX_CLI\" write %s key --secret", model.name).status,
+                 0);
+    CHECK_OK(sbx_sandbox_attach(model.engine, model.name, &model.sandbox, NULL, &test_error));
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        sweep(&operations[i], &model, sample_or_soak(100, 4), NULL);
+    sbx_sandbox_free(model.sandbox);
+    cr_expect_eq(test_count_containers(), 1);
     check_nothing_is_held(descriptors);
 }
 

@@ -9,7 +9,7 @@
 static char big[BIG_SIZE];
 
 /* Through stdio, whose calls are not the ones that are made to fail. */
-static bool holds(const char *directory, const char *name, const char *bytes, size_t len)
+bool trial_holds(const char *directory, const char *name, const char *bytes, size_t len)
 {
     char path[PATH_MAX];
     size_t same = 0;
@@ -23,6 +23,11 @@ static bool holds(const char *directory, const char *name, const char *bytes, si
     bool whole = same == len && getc(file) == EOF;
     fclose(file);
     return whole;
+}
+
+bool trial_holds_big(const char *directory)
+{
+    return trial_holds(directory, "big", big, sizeof(big));
 }
 
 static void judge_result(struct trial *trial, const struct sbx_result *result)
@@ -87,10 +92,10 @@ static int transfer(struct trial *trial, bool up)
     int code = (up ? sbx_sandbox_upload : sbx_sandbox_download)(trial->sandbox, batch, NULL,
                                                                 &trial->error);
     sbx_batch_free(batch);
-    if (code == 0 && !(holds(trial->host_target, "big", big, sizeof(big)) &&
-                       holds(trial->host_target, "below/small", "small", 5)))
+    if (code == 0 && !(trial_holds_big(trial->host_target) &&
+                       trial_holds(trial->host_target, "below/small", "small", 5)))
         trial->wrong = "a file did not arrive";
-    if (holds(trial->host_target, "private.log", "", 0))
+    if (trial_holds(trial->host_target, "private.log", "", 0))
         trial->wrong = "an excluded file was copied";
     return code;
 }
@@ -188,6 +193,7 @@ void check_trial_files(void)
     check_comes_to_nothing(
         "bad files",
         "cd trials && find . -mindepth 2 ! -type d ! -name big ! -name small ! -name private.log "
-        "! \\( -name runs -size -2c \\) && cksum */target/big | cut -d ' ' -f 1,2 | "
+        "! -name .gitignore ! \\( -name runs -size -2c \\) && cksum */target/big | cut -d ' ' -f "
+        "1,2 | "
         "{ grep -vxF -e \"$(cksum <whole)\" -e \"$(printf good | cksum)\" || :; }");
 }

@@ -15,7 +15,9 @@ struct trial {
     const char *label;
     const char *image;
     const char *mark;
-    double timeout; /* of a command */
+    const char *spared; /* a file that holds a fault back, until a sandbox has been created */
+    const char *name;   /* of a container or a snapshot, for the operations that need one */
+    double timeout;     /* of a command */
 
     const char *host_source;
     const char *host_target;
@@ -38,6 +40,10 @@ struct operation {
 
 /* exec, exec with input, upload, download and delete. */
 extern const struct operation sandbox_operations[5];
+
+/* Whether a host file has these bytes; and whether the one named "big" is whole. */
+bool trial_holds(const char *directory, const char *name, const char *bytes, size_t len);
+bool trial_holds_big(const char *directory);
 
 int trial_exec(struct trial *trial);
 /* Makes a spec with the trial's image and label, which the caller frees in any case. */

@@ -30,3 +30,5 @@ tests_unit_tests_SOURCES += %D%/jobs.c
 tests_unit_tests_SOURCES += %D%/late_secret.c
 tests_unit_tests_SOURCES += %D%/limits.c
 tests_unit_tests_SOURCES += %D%/record.c
+tests_unit_tests_SOURCES += %D%/contract.c
+tests_unit_tests_SOURCES += %D%/endless.c
