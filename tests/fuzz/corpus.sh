@@ -46,6 +46,9 @@ each frames '\012A@@@\002hi\014@@@@\001\000\023@@@@\000' '\015@@@@\000\011@@@@\0
     '\017B@@@\010/w/a\000b/\000\020A@@@\007/w/a\000hi\021?@@@\007/w/a\000x\000'
 each glob '**/*.{c,h}\nsrc/a.c\n.git/b.h' 'a/[!x-z[:digit:]]?\\*/**\na/bé*/c' '!/{.git,{a,b}*}/*/\n.git/x'
 each regex '1^(?:a|b+?)*c{2,3}$\nabcc' '3\\b[^\\d[:alpha:]é-ü]\\w\\x41\\>\n-éa' '0plain\na plain line' '1(?i)a.c\nAéC'
+each records "libsandbox-cli.upload.2\\000/w\\000u1\\000\\000x*.o\\000\\000i\\000*.log\\000da\\000\\000\
+fa/b\\0000644 $(printf %064d 0) 5\\000ll\\000a\\000-c\\000\\000.\\000\\000"
+each marks '\003a\036000011112222333344445555 end 0\nb\0360000\036000011112222333344445555 over\n'
 for field in $(seq 0 28); do
     for value in 1.5GiB 90s A=b /tmp:/b:ro,z /a:size=1m 127.0.0.1:80:80/udp '[::1]:1-2:3-4' ::1 \
         chown,ALL container:a 1000:1000 true type=bind,src=/tmp,dst=/b,readonly; do

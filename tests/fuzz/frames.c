@@ -80,6 +80,19 @@ static int fail_path(void *data, const char *path, int code, const char *reason)
     return note(data, reason);
 }
 
+static int next_entry(void *data, const struct sbx_entry **entry)
+{
+    (void)data;
+    *entry = NULL;
+    return 0;
+}
+
+static int note_link(void *data, const char *path)
+{
+    REQUIRE(path_is_clean(path));
+    return note(data, path);
+}
+
 static int deliver_all(void *self, struct sbx_call *call)
 {
     struct input *input = self;
@@ -102,7 +115,10 @@ static void answer_each_kind_of_call(struct input stream)
     static const struct call_consumer listing = {.add_entry = add_entry, .fail_path = fail_path};
     static const struct call_consumer getting = {
         .begin_file = begin_file, .write = write_file, .end_file = end_file};
+    static const struct call_consumer putting = {
+        .next_entry = next_entry, .fail_path = fail_path, .note_link = note_link};
     struct sbx_call calls[] = {{.consumer = &running, .exec = &exec},
+                               {.consumer = &putting},
                                {.consumer = &getting},
                                {.consumer = &listing},
                                {.consumer = &listing, .search = &search}};

@@ -1,3 +1,6 @@
+#include <signal.h>
+#include <time.h>
+
 #include "fuzz.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -38,16 +41,28 @@ void require_explained(int code, const struct sbx_error *error)
     REQUIRE(code == 0 ? !error : sbx_error_code(error) == code && *sbx_error_message(error));
 }
 
+/* libFuzzer's own limit is on the clock, which runs on while a busy machine does other work. It
+ * ends in good order on SIGUSR1. */
+static void limit_cpu_time(long seconds)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
+    timer_t timer;
+
+    REQUIRE(timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0);
+    REQUIRE(timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL) == 0);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): libFuzzer sets the signature. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     static const struct {
         const char *name;
         target_fn *run;
-    } targets[] = {{"tar", fuzz_tar},   {"json", fuzz_json},   {"frames", fuzz_frames},
-                   {"glob", fuzz_glob}, {"regex", fuzz_regex}, {"values", fuzz_values},
-                   {"mcp", fuzz_mcp}};
+    } targets[] = {{"tar", fuzz_tar},   {"json", fuzz_json},       {"frames", fuzz_frames},
+                   {"glob", fuzz_glob}, {"regex", fuzz_regex},     {"values", fuzz_values},
+                   {"mcp", fuzz_mcp},   {"records", fuzz_records}, {"marks", fuzz_marks}};
     const char *name = getenv("FUZZ_TARGET");
+    const char *seconds = getenv("FUZZ_CPU_SECONDS");
 
     (void)argc;
     (void)argv;
@@ -55,6 +70,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         if (strcmp(name, targets[i].name) == 0)
             target = targets[i].run;
     REQUIRE(target);
+    if (seconds)
+        limit_cpu_time(strtol(seconds, NULL, 10));
     return 0;
 }
 

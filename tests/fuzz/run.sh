@@ -1,7 +1,8 @@
 #!/bin/sh
 # run.sh [SECONDS [TARGET]...]
-# Fuzzes the parsers side by side, with libFuzzer, ASan and UBSan. Without SECONDS, each gets a fixed
-# number of inputs from a fixed start. An input that fails is kept in fuzz/ in the build directory.
+# Fuzzes the parsers side by side, with libFuzzer, ASan and UBSan. Each gets SECONDS of CPU time or,
+# without that, a fixed number of inputs from a fixed start. An input that fails is kept in fuzz/ in
+# the build directory.
 # leg: none
 # packages: clang libclang-rt-dev
 set -eu
@@ -15,7 +16,8 @@ build() (
     # shellcheck disable=SC2016
     printf '%s\n' tests/fuzz/*.c src/base/*.c src/backend/call.c src/backend/channel/answer.c \
         src/provision/spec.c src/provision/values.c src/provision/mount.c src/provision/env.c \
-        src/mcp/lines.c src/mcp/protocol.c src/mcp/tool*.c |
+        src/mcp/lines.c src/mcp/protocol.c src/mcp/tool*.c src/backend/direct/marks.c \
+        src/sandbox/transfer/record.c |
         out=$out flags=$flags xargs -P "$(nproc)" -n 1 sh -c 'clang $flags -Iinclude -Isrc \
             -include "$SBX_TEST_BUILD/src/config.h" -c "$0" -o "$out/objects/$(echo "$0" | tr / -).o"'
     # shellcheck disable=SC2046,SC2086
@@ -23,15 +25,17 @@ build() (
         "$SBX_TEST_BUILD/src/.libs/libcore.a" $(pkg-config --libs libbsd libmd)
 )
 
-# Prints the verdict on a target, with the runs, the time and the CPU time that it had.
+# Prints the verdict on a target, with the runs and the CPU time that it had.
 fuzz() (
     log=$out/$1.log
     verdict=ok
     FUZZ_TARGET=$1 nice -n "$nice" "$out/fuzzer" "$length" -seed="$seed" -max_len=4096 \
-        -artifact_prefix="$out/$1-" "$out/corpus/$1" >"$log" 2>&1 || verdict='not ok'
+        -print_final_stats=1 -artifact_prefix="$out/$1-" "$out/corpus/$1" >"$log" 2>&1 ||
+        verdict='not ok'
     times >"$log.times"
     [ "$verdict" = ok ] || tail -n 40 "$log" | sed 's/^/# /'
-    echo "$verdict - fuzz::$1 $(sed -n 's/^Done //p' "$log"); user and system $(tail -n 1 "$log.times")"
+    runs=$(sed -n 's/^stat::number_of_executed_units: *//p' "$log")
+    echo "$verdict - fuzz::$1 $runs runs; user and system $(tail -n 1 "$log.times")"
     [ "$verdict" = ok ]
 )
 
@@ -42,12 +46,13 @@ if ! [ -f "$(clang --print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer-$(uname -
 fi
 length=-runs=5000 seed=1 nice=0
 if [ $# != 0 ]; then
-    length=-max_total_time=$1 seed=0 nice=19
+    length=-runs=-1 seed=0 nice=19
+    export FUZZ_CPU_SECONDS="$1"
     shift
 else
     rm -rf "$out/corpus"
 fi
-[ $# != 0 ] || set -- tar json frames glob regex values mcp
+[ $# != 0 ] || set -- tar json frames glob regex values mcp records marks
 rm -rf "$out/objects"
 mkdir -p "$out/objects" "$out/corpus"
 build
