@@ -64,3 +64,4 @@ include %D%/python/Makefile.inc
 include %D%/fuzz/Makefile.inc
 include %D%/faults/Makefile.inc
 include %D%/soak/Makefile.inc
+include %D%/coverage/Makefile.inc

@@ -54,5 +54,9 @@ mkdir -p "$cache" "$shared"
 
 cd "$scratch"
 [ -n "${SANDBOX_CLI_ENGINE:-}" ] && directory=engine || directory=unit
-PYTHONPATH=$shared/site SBX_TEST_WHEELS=$shared PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
-    "$venv/bin/python" -m pytest --quiet --basetemp="$scratch/pytest" "$here/$directory"
+set -- -m pytest --quiet --basetemp="$scratch/pytest" "$here/$directory"
+# `make coverage` sets this.
+counts=${SBX_TEST_COVERAGE:-}
+[ -z "$counts" ] || set -- -m coverage run -p --data-file="$counts/counts" --source=sandbox_cli "$@"
+PYTHONPATH=$shared/site${counts:+:$counts/tools} SBX_TEST_WHEELS=$shared \
+    PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 "$venv/bin/python" "$@"

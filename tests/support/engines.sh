@@ -162,7 +162,9 @@ stop_engine() {
     if [ "$1" = docker ]; then
         images_of docker | xargs -r docker rmi --force >/dev/null || fail "images were left on docker"
     else
-        remove_private_podman "$1" || fail "podman's storage was left"
+        # The guard of a killed owner asks the engine for 5 s more, which mounts the storage again.
+        remove_private_podman "$1" 2>/dev/null || { sleep 6 && remove_private_podman "$1"; } ||
+            fail "podman's storage was left"
     fi
     rm "$work/$1.env"
 }
