@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import math
+import os
+import random
 import shutil
 import statistics
 import sys
@@ -11,17 +13,18 @@ import tempfile
 import ours
 import work
 
-ROUNDS = 5
+ROUNDS = 15
 # A contender's turn in a round ends at the row's count of samples, or after this many seconds.
-TURN_SECONDS = 0.6
-# One that has spent this long on a row has no further turn in it.
-ROW_SECONDS = 8
+TURN_SECONDS = 0.2
+# One that has so many samples, and has spent this long on a row, has no further turn in it.
+LEAST_SAMPLES = 3
+ROW_SECONDS = 12
 ROWS = {
-    "true": ("warm `true`", 400),
-    "read": ("read 1 KiB", 400),
-    "write": ("write 1 KiB", 400),
-    "edit": ("edit 1 KiB", 400),
-    "ls": ("ls", 400),
+    "true": ("warm `true`", 150),
+    "read": ("read 1 KiB", 150),
+    "write": ("write 1 KiB", 150),
+    "edit": ("edit 1 KiB", 150),
+    "ls": ("ls", 150),
     "many_up": ("{d.many_count} files up", 10),
     "many_down": ("{d.many_count} files down", 10),
     "big_up": ("{mib} MiB up", 1),
@@ -45,9 +48,16 @@ TARGETS = [
 
 def measure(row, contenders):
     samples = {contender.name: [] for contender in contenders if hasattr(contender, row)}
+    able = [contender for contender in contenders if contender.name in samples]
+    order = random.Random(row)
+    # What the last row wrote would otherwise go to the disk during this one.
+    os.sync()
     for _ in range(ROUNDS):
-        for contender in (each for each in contenders if each.name in samples):
-            if sum(samples[contender.name]) > ROW_SECONDS:
+        # Nobody always follows the same other one.
+        order.shuffle(able)
+        for contender in able:
+            taken = samples[contender.name]
+            if len(taken) >= LEAST_SAMPLES and sum(taken) > ROW_SECONDS:
                 continue
             turn = []
             while len(turn) < ROWS[row][1] and sum(turn) < TURN_SECONDS:
