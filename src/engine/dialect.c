@@ -24,6 +24,7 @@ const struct dialect dialect_podman = {
     .global_flags = WORDS("--log-level=error"),
     /* Otherwise `rm --force` waits 10 s for a process that ignores TERM. */
     .remove_flags = WORDS("--time=0"),
+    .removals_take_turns = true,
     .cp_follows_links = true,
     .start_hint = "Check `podman info`; for a remote podman, start its service or check "
                   "CONTAINER_HOST.",

@@ -8,8 +8,9 @@ struct dialect {
     const char *name;
     const char *const *global_flags; /* before the verb */
     const char *const *remove_flags;
-    bool cp_follows_links;  /* `cp` of a symlink sends its target, under the target's name */
-    const char *start_hint; /* what to try when the engine does not answer */
+    bool removals_take_turns; /* an `rm` waits for a removal that is under way, and succeeds */
+    bool cp_follows_links;    /* `cp` of a symlink sends its target, under the target's name */
+    const char *start_hint;   /* what to try when the engine does not answer */
 
     const char *const *create_flags;
     const char *const *copy_flags;   /* make `cp` keep the owners that a tar names */

@@ -54,19 +54,37 @@ static bool is_gone(struct sbx_engine *engine, const char *id, const struct op *
     return container_inspect(engine, id, &container, &quiet) == SBX_E_SANDBOX_GONE;
 }
 
+static void add_remove_args(const struct sbx_engine *engine, const char *id, struct strv *args)
+{
+    argv_remove(args, engine->dialect);
+    strv_add(args, id);
+}
+
+/* Returns NULL if it cannot start. The removal then starts one itself, and reports that failure. */
+static struct process *begin_remove(struct sbx_engine *engine, const char *id, const struct op *op)
+{
+    AUTO_ERROR struct sbx_error *error = NULL;
+    AUTO_STRV struct strv args = {0};
+    struct op quiet = op_uncancelled(op, &error);
+    struct process *begun = NULL;
+
+    add_remove_args(engine, id, &args);
+    engine_start(engine, &args, &begun, &quiet);
+    return begun;
+}
+
 /* A client may exit 0 with nothing done, as it does after TERM, so it must also name what went.
  * Podman is silent about a container that was gone already: for one that is known to be removing
  * itself, that is not worth another call. */
 static int remove_until_gone(struct sbx_engine *engine, const char *id, bool is_going,
-                             struct op *op)
+                             struct process **begun, struct op *op)
 {
     AUTO_STRV struct strv args = {0};
     AUTO_REPLY struct engine_reply reply = {0};
-    struct engine_call call = {.phase = "rm", .args = &args, .finish_first = true};
+    struct engine_call call = {.phase = "rm", .args = &args, .finish_first = true, .begun = begun};
     int64_t deadline = clock_now() + engine->timeout_ms;
 
-    argv_remove(&args, engine->dialect);
-    strv_add(&args, id);
+    add_remove_args(engine, id, &args);
     for (bool first = true;; first = false) {
         TRY(engine_try(engine, &call, &reply, op));
         int cause = engine_classify(&reply.err);
@@ -87,19 +105,25 @@ static int remove_until_gone(struct sbx_engine *engine, const char *id, bool is_
 
 int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
 {
-    return remove_until_gone(engine, id, false, op);
+    return remove_until_gone(engine, id, false, NULL, op);
 }
 
 int provision_release(struct sbx_engine *engine, const struct sbx_container *container,
                       struct lease *lease, struct op *op)
 {
+    AUTO_PROCESS struct process *begun = NULL;
     struct op uncancelled = op_uncancelled(op, op->error);
 
     if (!lease->held)
         return 0;
+    /* The `rm` that confirms the end takes as long to start as the engine's own clean-up does. */
+    if (lease->client && engine->dialect->removals_take_turns) {
+        process_settle(lease->client, 0);
+        begun = begin_remove(engine, container->id, op);
+    }
     bool is_going = lease->client && process_settle(lease->client, LEASE_END_MS) &&
                     process_succeeded(lease->client);
-    int code = remove_until_gone(engine, container->id, is_going, &uncancelled);
+    int code = remove_until_gone(engine, container->id, is_going, &begun, &uncancelled);
     process_free(lease->client);
     if (code == 0)
         guard_dismiss(&lease->guard);
