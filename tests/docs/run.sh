@@ -52,7 +52,32 @@ a_broken_example_fails() {
     done
 }
 
-checks docs a_broken_example_fails
+# The engine refuses each verb that the rule does not name.
+the_sudo_rule_allows_every_call() {
+    trap remove_sandboxes EXIT
+    export SANDBOX_CLI_IMAGE="$SBX_TEST_IMAGE_BUSYBOX"
+    cat >allowed <<'END'
+#!/bin/sh
+case $1 in image | container) verb="$1 $2" ;; *) verb=$1 ;; esac
+grep -qF "/usr/bin/docker $verb *" "$SBX_TEST_SOURCE/doc/engines.md" && exec docker "$@"
+echo "$verb" >>"${0%/*}/refused"
+exit 1
+END
+    chmod +x allowed
+    export SANDBOX_CLI_ENGINE="$PWD/allowed"
+    sandbox-cli doctor
+    sandbox-cli create --name box
+    docker pause "$BOX"
+    sandbox-cli start box
+    sandbox-cli snapshot create box "$BOX" || { cat refused && false; }
+    sandbox-cli snapshot list
+    sandbox-cli snapshot rm "$BOX"
+    sandbox-cli rm box
+    sandbox-cli gc
+    [ ! -f refused ]
+}
+
+checks docs a_broken_example_fails the_sudo_rule_allows_every_call
 for page in "$SBX_TEST_SOURCE/README.md" "$SBX_TEST_SOURCE"/doc/*.md; do
     title=$(basename "$page" .md)
     extract "$page" "$top/pages/$title"
