@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "support/cli.h"
 
 SUITE(cli_files);
@@ -164,4 +166,21 @@ Test(cli_files, a_secret_can_be_written_without_the_tools_that_follow_symlinks)
                                  "echo hush | sbx write $N key --secret && sbx exec $N -- cat key");
     cr_assert_str_eq(run.out, "hush\n");
     CHECK_CONTAINS(run.err, "only under the path that was given");
+}
+
+Test(cli_files, a_stdin_without_end_is_refused_at_1_gib_and_the_file_stays)
+{
+    struct rusage usage;
+
+    if (!test_engine_is("docker"))
+        cr_skip_test("the engine has no part in it");
+    cli_create("");
+    struct host_run run = CLI_EXITS(
+        1, "echo kept | sbx write $N f; (ulimit -t 60; sbx write $N f --json </dev/zero)");
+    CHECK_JSON(run.out, "error.code", "\"too_large\"");
+    CHECK_CONTAINS(run.out, "1 GiB");
+    /* A sanitizer copies what realloc() would move. */
+    getrusage(RUSAGE_CHILDREN, &usage);
+    cr_assert_lt(usage.ru_maxrss, 3L << 20);
+    cr_assert_str_eq(CLI_OK("sbx read $N f").out, "kept\n");
 }
