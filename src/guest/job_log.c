@@ -75,6 +75,15 @@ void job_log_add(struct job_log *log, const char *bytes, size_t len)
 
     flock(log->fd, LOCK_EX);
     while (len > 0) {
+        /* A full ring would only overwrite these again, one short write at a time. */
+        if (bytes && header->end >= header->capacity && (int64_t)len > header->capacity) {
+            size_t skipped = len - (size_t)header->capacity;
+
+            header->start = header->end += (int64_t)skipped;
+            bytes += skipped;
+            len -= skipped;
+            write_header(log);
+        }
         ssize_t written = bytes ? add_some(log, bytes, len) : -1;
 
         if (written > 0) {
