@@ -9,7 +9,7 @@ source_dir=$(cd "$(dirname "$0")/.." && pwd -P)
 sh "$source_dir/tests/matrix.sh" --list "$@" >/dev/null
 # shellcheck disable=SC2046 # lists of words
 install_packages $(build_packages) $(podman_packages) libcriterion-dev mmdebstrap python3 git \
-    procps $(sed -n 's/^# packages://p' "$source_dir"/tests/*/run.sh)
+    procps rootlesskit $(sed -n 's/^# packages://p' "$source_dir"/tests/*/run.sh)
 build "${SBX_TEST_BUILD:-$source_dir/build}"
 # A tree that was configured before Criterion was installed has no test programs.
 if grep -q '^CRITERION_LIBS = *$' "$build_dir/Makefile"; then

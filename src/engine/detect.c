@@ -15,6 +15,15 @@ static void forget_findings(struct sbx_engine *probe)
     free(probe->arch);
 }
 
+/* Docker names the helper of its rootless mode since 23.0. */
+static enum rootless_docker guess_rootless(struct json_value server, const char *version)
+{
+    JSON_EACH (component, json_get(server, "Components"))
+        if (json_equals(json_get(component, "Name"), "rootlesskit"))
+            return ROOTLESS_YES;
+    return strtol(version, NULL, 10) < 23 ? ROOTLESS_MAYBE : ROOTLESS_NO;
+}
+
 /* The answer decides, not the command's name: `docker` may be a script that runs podman. */
 static int read_version(struct sbx_engine *probe, const struct buf *text, struct op *op)
 {
@@ -40,6 +49,7 @@ static int read_version(struct sbx_engine *probe, const struct buf *text, struct
     probe->arch = json_strdup(json_get(runner, is_podman ? "OsArch" : "Arch"));
     if (!probe->version || !probe->arch)
         return error_no_memory(op->error);
+    probe->rootless_docker = is_podman ? ROOTLESS_NO : guess_rootless(server, probe->version);
     const char *slash = strchr(probe->arch, '/');
     if (slash)
         memmove(probe->arch, slash + 1, strlen(slash));
@@ -52,6 +62,7 @@ static void adopt(struct sbx_engine *engine, struct sbx_engine *probe)
     if (!atomic_load(&engine->connected)) {
         engine->dialect = probe->dialect;
         engine->remote_podman = probe->remote_podman;
+        engine->rootless_docker = probe->rootless_docker;
         engine->prefix = probe->prefix;
         probe->prefix = (struct strv){0};
         engine->launcher = TAKE(probe->launcher);

@@ -9,6 +9,8 @@
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CHANNEL, BACKEND_DIRECT };
 
+enum rootless_docker { ROOTLESS_NO, ROOTLESS_MAYBE, ROOTLESS_YES };
+
 enum engine_setting {
     SETTING_COMMAND,
     SETTING_BACKEND,
@@ -40,6 +42,7 @@ struct sbx_engine {
     char *version;
     char *arch; /* of the machine that runs containers, as Go spells it; may be "" */
     bool remote_podman;
+    enum rootless_docker rootless_docker; /* as far as its version tells */
 };
 
 struct sbx_engine *engine_ref(struct sbx_engine *engine);

@@ -7,6 +7,7 @@
 #include "backend/guest_file.h"
 #include "engine/diagnose.h"
 #include "engine/labels.h"
+#include "provision/info.h"
 #include "provision/plan.h"
 #include "provision/remove.h"
 
@@ -51,6 +52,22 @@ static int learn_image(struct plan *plan)
     return plan_guess_user(plan);
 }
 
+/* Rootless Docker without cgroups accepts a limit, and `inspect` repeats it. One that it is not
+ * given is seen to be missing. `info` can take a second, so it is spared where the answer is known.
+ */
+static int leave_out_ignored_limits(struct plan *plan)
+{
+    enum rootless_docker rootless = plan->engine->rootless_docker;
+    struct host_info info = {0};
+
+    if (rootless == ROOTLESS_NO || (rootless == ROOTLESS_MAYBE && plan->image_is_roots))
+        return 0;
+    TRY(host_info_read(plan->engine, &info, plan->op));
+    for (enum limit limit = 0; limit < LIMIT_FIRST_SWITCH; limit++)
+        plan->left_out[limit] = !info.has_cgroups;
+    return 0;
+}
+
 static int make_plan(struct plan *plan)
 {
     choose_names(plan);
@@ -59,7 +76,8 @@ static int make_plan(struct plan *plan)
     if (plan->engine->backend != BACKEND_DIRECT &&
         guest_load(plan->engine, &plan->guest, plan->op) != 0)
         TRY(plan_drop_guest(plan));
-    return plan_can_defer_image(plan) ? plan_ask_for_image(plan) : learn_image(plan);
+    TRY(plan_can_defer_image(plan) ? plan_ask_for_image(plan) : learn_image(plan));
+    return leave_out_ignored_limits(plan);
 }
 
 /* Returns the host path that the engine says is missing, or NULL. */

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "engine/diagnose.h"
 #include "provision/plan.h"
 #include "provision/snapshot.h"
@@ -136,7 +137,11 @@ static int note_config(struct plan *plan, const struct image *image)
 {
     struct json_value variables = json_at(image->root, "Config.Env");
     const char *user = spec_value(plan->spec, FIELD_USER);
+    AUTO_FREE char *layer = json_strdup(json_at(image->root, "GraphDriver.Data.UpperDir"));
 
+    if (!layer)
+        return error_no_memory(plan->op->error);
+    plan->image_is_roots = path_below("/var/lib/docker", layer);
     plan->user = user ? strdup(user) : json_strdup(json_at(image->root, "Config.User"));
     JSON_EACH (variable, variables) {
         AUTO_FREE char *pair = json_strdup(variable);

@@ -17,6 +17,12 @@ static int cgroup_version(struct json_value version)
     return json_equals(version, "1") || json_equals(version, "v1");
 }
 
+/* A rootless engine gets them from the user's systemd. Without it, it may list the machine's. */
+static bool has_cgroups(const struct host_info *info, struct json_value manager)
+{
+    return !info->rootless || (info->cgroup_version == 2 && json_equals(manager, "systemd"));
+}
+
 static void read_host_section(struct json_value host, struct host_info *info)
 {
     static const char *const controllers[] = {[LIMIT_MEMORY] = "memory",
@@ -26,9 +32,10 @@ static void read_host_section(struct json_value host, struct host_info *info)
 
     info->rootless = json_is_true(json_at(host, "security.rootless"));
     info->cgroup_version = cgroup_version(json_get(host, "cgroupVersion"));
+    info->has_cgroups = has_cgroups(info, json_get(host, "cgroupManager"));
     for (size_t i = 0; i < COUNT_OF(controllers); i++)
-        info->enforces[i] = list_has(json_get(host, "cgroupControllers"), controllers[i]) &&
-                            !(info->rootless && info->cgroup_version == 1);
+        info->enforces[i] =
+            info->has_cgroups && list_has(json_get(host, "cgroupControllers"), controllers[i]);
 }
 
 static void read_flat(struct json_value root, struct host_info *info)
@@ -40,8 +47,9 @@ static void read_flat(struct json_value root, struct host_info *info)
 
     info->rootless = list_has(json_get(root, "SecurityOptions"), "name=rootless");
     info->cgroup_version = cgroup_version(json_get(root, "CgroupVersion"));
+    info->has_cgroups = has_cgroups(info, json_get(root, "CgroupDriver"));
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        info->enforces[i] = json_is_true(json_get(root, keys[i]));
+        info->enforces[i] = info->has_cgroups && json_is_true(json_get(root, keys[i]));
 }
 
 int host_info_read(struct sbx_engine *engine, struct host_info *info, struct op *op)

@@ -5,7 +5,8 @@
 
 struct host_info {
     bool rootless;
-    int cgroup_version;                /* 0 if the engine does not say */
+    int cgroup_version; /* 0 if the engine does not say */
+    bool has_cgroups;
     bool enforces[LIMIT_FIRST_SWITCH]; /* as far as the engine knows */
 };
 

@@ -7,9 +7,8 @@
 #include "engine/labels.h"
 
 #define CGROUP_REMEDY                                                                              \
-    "A rootless engine needs cgroup v2 with the memory, cpu and pids controllers delegated to "    \
-    "its "                                                                                         \
-    "user; otherwise use a rootful one."
+    "A rootless engine needs cgroup v2, and a systemd session of its user (see `loginctl "         \
+    "enable-linger`) with the memory, cpu and pids controllers; otherwise use a rootful one."
 #define OVERRIDE_REMEDY "Look for an engine-arg, a wrapper or an engine setting that overrides it."
 
 static const struct {
@@ -106,6 +105,19 @@ static int64_t host_number(const struct sbx_container *container, const char *ke
     return number > 0 ? number : 0;
 }
 
+/* Podman repeats the limits that it was given even if it made no cgroup for them. But it also tells
+ * which one PID 1 is in, and names its own after the container. */
+bool limits_lack_a_cgroup(const struct sbx_container *container)
+{
+    struct json_value path = json_at(json_root(&container->json), "State.CgroupPath");
+    size_t len;
+    const char *text = json_raw(path, &len);
+
+    return json_equals(host_config(container, "Cgroups"), "disabled") ||
+           (json_type(path) == JSON_STRING && !json_equals(path, "") &&
+            !memmem(text, len, container->id, strlen(container->id)));
+}
+
 int64_t limit_number(const struct sbx_container *container, enum limit limit)
 {
     static const char *const keys[] = {[LIMIT_MEMORY] = "Memory",
@@ -116,6 +128,8 @@ int64_t limit_number(const struct sbx_container *container, enum limit limit)
     int64_t quota = host_number(container, "CpuQuota");
     int64_t period = host_number(container, "CpuPeriod");
 
+    if (limits_lack_a_cgroup(container))
+        return 0;
     if (limit == LIMIT_CPUS && !number && quota < INT64_MAX / NANO)
         return quota * NANO / (period ? period : 100000);
     return number;

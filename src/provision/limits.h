@@ -36,6 +36,8 @@ int64_t limit_number_asked(const struct sbx_container *container, enum limit lim
 int64_t limit_number(const struct sbx_container *container, enum limit limit);
 bool limit_switch_is_on(const struct sbx_container *container, enum limit limit);
 
+/* Whether it is seen to run in no cgroup of its own. */
+bool limits_lack_a_cgroup(const struct sbx_container *container);
 /* Whether the container is at least as confined as was asked. */
 bool limit_holds(const struct sbx_container *container, enum limit limit);
 

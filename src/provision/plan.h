@@ -21,6 +21,7 @@ struct plan {
     size_t mount_count;
 
     bool pulled;
+    bool image_is_roots; /* it is stored where only a rootful Docker keeps images */
     struct strv image_env;
     char *user; /* the spec's, or else the image's; "" for root */
     bool ids_known;
@@ -30,7 +31,7 @@ struct plan {
 
     struct buf guest; /* the program; empty when PID 1 is sh */
     uint64_t nano_cpus;
-    bool left_out[LIMIT_COUNT]; /* asked for, but the engine fails on it */
+    bool left_out[LIMIT_COUNT]; /* asked for, but the engine fails on it, or would ignore it */
 
     char id[65];    /* of the container, while there is one */
     bool uncertain; /* a `create` may have made a container whose id is not known */

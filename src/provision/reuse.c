@@ -53,7 +53,7 @@ static int find_change(struct sbx_engine *engine, const struct sbx_spec *spec,
         int64_t asked = limit_number_asked(container, *changed);
         int64_t actual = limit_number(container, *changed);
 
-        if (actual == asked || (!asked && has_extras))
+        if (actual == asked || (!asked && has_extras) || limits_lack_a_cgroup(container))
             continue;
         if (!actual && !has_info)
             TRY(host_info_read(engine, &info, op));

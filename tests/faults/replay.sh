@@ -10,7 +10,7 @@ done
 if [ ! -e replay ]; then
     [ "$verb" != create ] || echo "$instance" >recorded.instance
     case $verb in
-    version | image | create | container)
+    version | info | image | create | container)
         real "$@" >"answer.$$" && cat "answer.$$" && mv "answer.$$" "recorded.$verb"
         ;;
     *) real "$@" ;;
@@ -20,7 +20,7 @@ fi
 
 # An instance has 32 digits, and an id has 64.
 case $verb in
-version | image) exec cat "recorded.$verb" ;;
+version | info | image) exec cat "recorded.$verb" ;;
 create)
     echo "$instance" >"made/$instance$instance"
     echo "$instance$instance"

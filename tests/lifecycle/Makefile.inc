@@ -18,6 +18,7 @@ tests_lifecycle_tests_SOURCES += %D%/reuse.c
 tests_lifecycle_tests_SOURCES += %D%/leftovers.c
 tests_lifecycle_tests_SOURCES += %D%/services.c
 tests_lifecycle_tests_SOURCES += %D%/doctor.c
+tests_lifecycle_tests_SOURCES += %D%/ignored_limits.c
 tests_lifecycle_tests_SOURCES += %D%/jobs.c
 tests_lifecycle_tests_SOURCES += %D%/terminal.c
 tests_lifecycle_tests_SOURCES += %D%/rough.c

@@ -170,8 +170,8 @@ Test(channel, running_out_of_memory_is_told_from_a_kill_on_both_backends)
 {
     struct sbx_spec *spec = test_spec();
 
-    if (test_is_rootless())
-        cr_skip_test("a rootless engine may have no memory limit");
+    if (test_drops_limits())
+        cr_skip_test("this engine enforces no limits");
     CHECK_OK(sbx_spec_set(spec, "memory", "32m", &test_error));
     struct sbx_sandbox *owner = create(test_engine(), "channel", spec);
     struct sbx_sandbox *boxes[] = {owner, attach("direct", name_of(owner))};

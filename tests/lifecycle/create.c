@@ -26,7 +26,7 @@ Test(create, is_hardened_by_default_and_keeps_the_hosts_proxies_out)
     cr_assert_null(strstr(test_sh(sandbox, "env"), "leak"));
     cr_assert_str_eq(sbx_container_label(container, "created-by"), "libsandbox-cli");
     cr_assert_str_eq(described(container, "managed"), "true");
-    if (host_drops_limits()) {
+    if (test_drops_limits()) {
         cr_assert_str_eq(described(container, "not_enforced"),
                          "[\"memory\",\"swap\",\"cpus\",\"pids\"]");
         CHECK_CONTAINS(test_log(), "does not enforce these default limits here: memory, swap");

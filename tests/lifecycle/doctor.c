@@ -31,10 +31,10 @@ Test(doctor, reads_the_limits_from_inside_and_leaves_nothing)
     CHECK_CONTAINS(text, test_is_rootless() ? "ok rootless: yes\n" : "ok rootless: no\n");
     CHECK_CONTAINS(text, access("/sys/fs/cgroup/cgroup.controllers", F_OK) ? " cgroups: v1\n"
                                                                            : " cgroups: v2\n");
-    CHECK_CONTAINS(text, host_drops_limits() ? "warning memory: 2048 MiB: not enforced\n"
+    CHECK_CONTAINS(text, test_drops_limits() ? "warning memory: 2048 MiB: not enforced\n"
                                              : "ok memory: 2048 MiB: in force, seen from inside\n");
     CHECK_CONTAINS(text, "ok capabilities: all dropped: in force, seen from inside\n");
-    cr_assert(host_drops_limits() || !strstr(text, "not enforced"), "%s", text);
+    cr_assert(test_drops_limits() || !strstr(text, "not enforced"), "%s", text);
     cr_assert_eq(test_count_containers(), 0);
 }
 
@@ -55,7 +55,7 @@ Test(doctor, reports_without_pulling)
     const char *text = examined(engine, SPEC("image", "localhost/absent", "pull", NULL));
 
     CHECK_CONTAINS(text, "warning image: localhost/absent is not here yet");
-    CHECK_CONTAINS(text, host_drops_limits() ? "warning pids: not tried" : "ok pids: not tried");
+    CHECK_CONTAINS(text, test_drops_limits() ? "warning pids: not tried" : "ok pids: not tried");
     HOST_OK("[ ! -e pulled ]");
 }
 

@@ -154,8 +154,8 @@ Test(jobs, racing_starts_give_a_name_to_one_job_which_outlives_cancels_and_timeo
 
 Test(jobs, a_job_that_runs_out_of_memory_says_so)
 {
-    if (test_is_rootless())
-        cr_skip_test("a rootless engine may have no memory limit");
+    if (test_drops_limits())
+        cr_skip_test("this engine enforces no limits");
     struct sbx_sandbox *box = OWN_SANDBOX("memory", "64m");
 
     test_await_end(box, test_start_job(box, "exec dd if=/dev/zero of=/dev/null bs=200M count=1"),

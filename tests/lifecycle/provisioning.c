@@ -127,8 +127,3 @@ const char *derive_image(const char *changes)
             test_image("busybox"), changes, name);
     return name;
 }
-
-bool host_drops_limits(void)
-{
-    return test_is_rootless() && access("/sys/fs/cgroup/cgroup.controllers", F_OK) != 0;
-}

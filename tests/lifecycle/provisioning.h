@@ -32,6 +32,3 @@ const char *start_foreign(const char *flags);
 const char *derive_image(const char *changes);
 /* Has the test's end remove an image. */
 void remove_image_at_end(const char *name);
-
-/* Whether memory, CPU and pids limits are dropped: a rootless engine on cgroup v1. */
-bool host_drops_limits(void);

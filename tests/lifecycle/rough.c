@@ -20,8 +20,8 @@ static struct sbx_sandbox *capped(const char *backend, const char *workdir_size)
     struct sbx_spec *spec = test_spec();
     struct sbx_sandbox *box = NULL;
 
-    if (test_is_rootless())
-        cr_skip_test("a rootless engine may enforce no limits");
+    if (test_drops_limits())
+        cr_skip_test("this engine enforces no limits");
     CHECK_OK(sbx_spec_set(spec, "pids", "40", &test_error));
     CHECK_OK(sbx_spec_set(spec, "memory", "48m", &test_error));
     CHECK_OK(sbx_spec_set(spec, "cpus", "1", &test_error));

@@ -39,7 +39,7 @@ Test(shell_init, keeps_its_lifetime_when_it_cannot_fork)
 {
     static const char *const kinds[] = {"busybox", "debian"};
 
-    if (host_drops_limits())
+    if (test_drops_limits())
         cr_skip_test("no pids limit holds here");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         HOST_OK("$ENGINE run -d --label \"$LABEL\" --network none --pids-limit 1 %s sh -c "

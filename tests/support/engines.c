@@ -87,3 +87,16 @@ bool test_is_rootless(void)
 {
     return geteuid() != 0 && test_engine_is("podman");
 }
+
+bool test_drops_limits(void)
+{
+    static const char *cgroups;
+
+    if (!test_is_rootless())
+        return false;
+    if (!cgroups)
+        cgroups =
+            test_host("$ENGINE info --format '{{.Host.CgroupsVersion}} {{.Host.CgroupManager}}'")
+                .out;
+    return strcmp(cgroups, "v2 systemd\n") != 0;
+}

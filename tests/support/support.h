@@ -84,6 +84,8 @@ const char *test_log(void);
 bool test_engine_is(const char *name);  /* "docker" or "podman" */
 bool test_backend_is(const char *name); /* "channel", "direct" or "fake" */
 bool test_is_rootless(void);
+/* Whether memory, CPU and pids limits are dropped: rootless, on cgroup v1 or with no session. */
+bool test_drops_limits(void);
 
 /* Returns the image under test, or with a kind ("busybox", "debian", "empty") that one. */
 const char *test_image(const char *kind);
