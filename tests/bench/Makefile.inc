@@ -3,7 +3,7 @@ tests_bench_driver_SOURCES = %D%/driver.c
 tests_bench_driver_LDADD = src/libcore.la
 EXTRA_DIST += %D%/bench.py %D%/bench.sh %D%/ours.py %D%/peers.py %D%/work.py
 
-# For example: make bench BENCH='--alone --scale 10 grep'
+# For example: make bench BENCH='--alone grep', or BENCH=--growth
 .PHONY: bench
 bench: all
 	$(MAKE) $(AM_MAKEFLAGS) tests/bench-driver

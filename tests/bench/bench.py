@@ -32,6 +32,8 @@ ROWS = {
     "grep": ("grep {d.tree_count} files", 5),
     "cycle": ("create, `true`, remove", 3),
 }
+GROWING_ROWS = ("many_up", "many_down", "grep", "big_up", "big_down")
+GROWTH = 10
 # Row, our contender, the other, and the most that our time may be as a multiple of theirs.
 TARGETS = [
     ("true", "channel", "langchain", 1 / 40),
@@ -46,13 +48,14 @@ TARGETS = [
 ]
 
 
-def measure(row, contenders):
+def measure(row, contenders, rounds=ROUNDS):
+    print(f"measuring {row}", file=sys.stderr)
     samples = {contender.name: [] for contender in contenders if hasattr(contender, row)}
     able = [contender for contender in contenders if contender.name in samples]
     order = random.Random(row)
     # What the last row wrote would otherwise go to the disk during this one.
     os.sync()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         # Nobody always follows the same other one.
         order.shuffle(able)
         for contender in able:
@@ -89,8 +92,12 @@ def print_table(head, rows):
     print()
 
 
+def title(row, data):
+    return ROWS[row][0].format(d=data, mib=data.big_size >> 20)
+
+
 def report(results, names, data):
-    titles = {row: ROWS[row][0].format(d=data, mib=data.big_size >> 20) for row in results}
+    titles = {row: title(row, data) for row in results}
     print_table(
         ["ms: median (p99)", *names],
         ([titles[row], *(cell(results[row].get(name)) for name in names)] for row in results),
@@ -104,38 +111,75 @@ def report(results, names, data):
     print_table(["Work", "Against", "Target", "Measured", ""], verdicts)
 
 
+class Field:
+    """The contenders that work on one set of data. The first two are the library's backends."""
+
+    def __init__(self, stack, scale):
+        self.stack = stack
+        self.data = work.Data(stack.enter_context(tempfile.TemporaryDirectory()), scale)
+        self.contenders = []
+        channel = self.enter(ours.Library, "channel")
+        self.enter(ours.Library, "direct")
+        self.enter(ours.HeldShell, channel.container)
+        self.enter(ours.Bare, channel.container)
+
+    def enter(self, kind, *args):
+        self.contenders.append(self.stack.enter_context(contextlib.closing(kind(self.data, *args))))
+        return self.contenders[-1]
+
+    def report_memory(self):
+        for library in self.contenders[:2]:
+            print(f"Peak memory on the host, {library.name}: {library.peak_kib / 1024:.1f} MiB")
+
+
+def compare(stack, rows, alone):
+    field = Field(stack, 1)
+    field.enter(ours.Python)
+    field.enter(ours.Mcp)
+    if not alone:
+        import peers
+
+        for kind in (peers.Langchain, peers.Dockersandbox, peers.SweRex):
+            field.enter(kind)
+    results = {row: measure(row, field.contenders) for row in rows}
+    report(results, [contender.name for contender in field.contenders], field.data)
+    field.report_memory()
+
+
+def grow(stack, rows):
+    """Both sizes take turns in one run, since the machine's speed drifts between runs."""
+    small, large = Field(stack, 1), Field(stack, GROWTH)
+    names = [contender.name for contender in small.contenders]
+    for contender in large.contenders:
+        contender.name += f" x{GROWTH}"
+
+    def growth(samples, name):
+        if name not in samples:
+            return ""
+        before, after = (statistics.median(samples[key]) for key in (name, f"{name} x{GROWTH}"))
+        return f"{digits(after * 1e3)} ({after / before:.1f}x)"
+
+    lines = []
+    for row in rows:
+        samples = measure(row, small.contenders + large.contenders, LEAST_SAMPLES)
+        lines.append([title(row, large.data), *(growth(samples, name) for name in names)])
+    print_table(["ms: median (against a tenth of the work)", *names], lines)
+    small.report_memory()
+    large.report_memory()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument("--scale", type=int, default=1, help="multiplies counts and sizes")
     parser.add_argument("--alone", action="store_true", help="leave the other packages out")
+    parser.add_argument("--growth", action="store_true", help="compare with ten times the work")
     options = parser.parse_args()
 
     with contextlib.ExitStack() as stack:
-        data = work.Data(stack.enter_context(tempfile.TemporaryDirectory()), options.scale)
-        contenders = []
-
-        def enter(kind, *args):
-            contenders.append(stack.enter_context(contextlib.closing(kind(data, *args))))
-            return contenders[-1]
-
-        channel, direct = enter(ours.Library, "channel"), enter(ours.Library, "direct")
-        enter(ours.Python)
-        enter(ours.Mcp)
-        enter(ours.HeldShell, channel.container)
-        enter(ours.Bare, channel.container)
-        if not options.alone:
-            import peers
-
-            for kind in (peers.Langchain, peers.Dockersandbox, peers.SweRex):
-                enter(kind)
-        results = {}
-        for row in options.rows or ROWS:
-            print(f"measuring {row}", file=sys.stderr)
-            results[row] = measure(row, contenders)
-        report(results, [contender.name for contender in contenders], data)
-        for library in (channel, direct):
-            print(f"Peak memory on the host, {library.name}: {library.peak_kib / 1024:.1f} MiB")
+        if options.growth:
+            grow(stack, options.rows or GROWING_ROWS)
+        else:
+            compare(stack, options.rows or ROWS, options.alone)
 
 
 if __name__ == "__main__":
