@@ -21,10 +21,7 @@ all_legs() {
     done
     for backend in direct channel; do
         for suite in engine conformance; do
-            [ "${SBX_TEST_BRIEF:+$backend}" = direct ] ||
-                printf "$suite %s $backend %s\n" podman debian docker busybox
-            [ "${SBX_TEST_BRIEF:+$backend}" = channel ] ||
-                printf "$suite %s $backend %s\n" podman busybox docker debian
+            printf "$suite %s $backend %s\n" podman debian docker busybox podman busybox docker debian
         done
     done
     printf '%s rootless channel busybox\n' engine conformance
@@ -37,8 +34,15 @@ all_legs() {
     echo conformance none fake busybox
 }
 
+# In a brief run, drops the legs that tests/brief.txt leaves out.
+thinned() {
+    awk -v brief="${SBX_TEST_BRIEF:-}" '
+        NR == FNR { if (brief && $5 == "-") dropped[$1 " " $2 " " $3 " " $4]; next }
+        !($0 in dropped)' "$source_dir/tests/brief.txt" -
+}
+
 chosen_legs() {
-    all_legs | awk -v words="$*" '
+    all_legs | thinned | awk -v words="$*" '
         { leg[NR] = $0; for (i = 1; i <= NF; i++) column[$i] = column[$i] ? column[$i] : i }
         END {
             for (n = split(words, word); n > 0; n--) {

@@ -135,7 +135,7 @@ Test(disturbed, a_container_that_is_paused_stopped_or_removed_gives_no_false_suc
         const char *verb = verbs[i / CALL_COUNT];
 
         /* Podman cannot pause without root on cgroup v1. */
-        if ((i + leg_seed()) % sample_or_soak(4, 1) != 0 ||
+        if ((i + leg_seed()) % sample_or_soak(2, 1) != 0 ||
             (verb == verbs[0] && test_is_rootless()))
             continue;
         const char *name = create_with_files(call);

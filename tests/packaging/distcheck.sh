@@ -1,7 +1,7 @@
 #!/bin/sh
 # distcheck.sh BUILD [CONFIGURE-ARGUMENT]...
 # Runs `make distcheck` with no engine, no autotools and no network. It needs root, for unshare.
-# Suites that make builds of their own are left out.
+# Of the suites, it runs the two that depend on what the tarball holds and installs.
 set -eu
 build=$1
 shift
@@ -14,4 +14,4 @@ done
 make -s -C "$build" dist >/dev/null
 unset SBX_TEST_REQUIRE SBX_TEST_USER SBX_TEST_DOWNLOAD
 PATH=$missing:$PATH unshare --net make -s -j"$(nproc)" -C "$build" distcheck \
-    LEGS='unit conformance packaging' DISTCHECK_CONFIGURE_FLAGS="--quiet $*"
+    LEGS='conformance packaging' DISTCHECK_CONFIGURE_FLAGS="--quiet $*"

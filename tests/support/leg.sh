@@ -63,8 +63,9 @@ if [ -n "$inside" ]; then
     exit
 fi
 
-if [ "${SBX_TEST_BRIEF:+$suite-$engine}" = lifecycle-rootless ]; then
-    SBX_TEST_FILTER=${SBX_TEST_FILTER:-'@(cli_run|create|create_faults|doctor|leftovers|reuse|transfer)/*'}
+if [ -n "${SBX_TEST_BRIEF:-}" ] && [ -z "$SBX_TEST_FILTER" ]; then
+    SBX_TEST_FILTER=$(awk -v leg="$suite $engine $backend $image" '
+        $1 " " $2 " " $3 " " $4 == leg { print "@(" $5 ")/*" }' "$source_dir/tests/brief.txt")
 fi
 started=$(date +%s)
 log=$SBX_TEST_BUILD/test-logs/$leg.log
