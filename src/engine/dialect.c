@@ -25,11 +25,14 @@ const struct dialect dialect_podman = {
     /* Otherwise `rm --force` waits 10 s for a process that ignores TERM. */
     .remove_flags = WORDS("--time=0"),
     .removals_take_turns = true,
+    .attach_keeps_volumes = true,
     .cp_follows_links = true,
     .start_hint = "Check `podman info`; for a remote podman, start its service or check "
                   "CONTAINER_HOST.",
     /* Docker has no use for this timeout: with it, 20.10 unmounts a container that it restarts. */
     .create_flags = WORDS("--http-proxy=false", "--stop-timeout=0"),
+    /* So that TERM ends the client at once, before it can remove anything. */
+    .attach_flags = WORDS("--sig-proxy=false"),
     .copy_flags = WORDS("--archive=false"),
     /* Otherwise the tmpfs starts with a copy of what it covers. */
     .tmpfs_options = ",notmpcopyup",

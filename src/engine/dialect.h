@@ -8,11 +8,13 @@ struct dialect {
     const char *name;
     const char *const *global_flags; /* before the verb */
     const char *const *remove_flags;
-    bool removals_take_turns; /* an `rm` waits for a removal that is under way, and succeeds */
-    bool cp_follows_links;    /* `cp` of a symlink sends its target, under the target's name */
-    const char *start_hint;   /* what to try when the engine does not answer */
+    bool removals_take_turns;  /* an `rm` waits for a removal that is under way, and succeeds */
+    bool attach_keeps_volumes; /* `start --attach` may remove an --rm container without them */
+    bool cp_follows_links;     /* `cp` of a symlink sends its target, under the target's name */
+    const char *start_hint;    /* what to try when the engine does not answer */
 
     const char *const *create_flags;
+    const char *const *attach_flags;
     const char *const *copy_flags;   /* make `cp` keep the owners that a tar names */
     const char *const *follow_flags; /* make `cp` follow a symlink that it is asked for */
     /* Variables that the client fills from its own settings, unless its argv sets them. */

@@ -108,6 +108,14 @@ int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
     return remove_until_gone(engine, id, false, NULL, op);
 }
 
+static bool has_volumes(const struct sbx_container *container)
+{
+    JSON_EACH (mount, json_get(json_root(&container->json), "Mounts"))
+        if (json_equals(json_get(mount, "Type"), "volume"))
+            return true;
+    return false;
+}
+
 int provision_release(struct sbx_engine *engine, const struct sbx_container *container,
                       struct lease *lease, struct op *op)
 {
@@ -116,6 +124,8 @@ int provision_release(struct sbx_engine *engine, const struct sbx_container *con
 
     if (!lease->held)
         return 0;
+    if (engine->dialect->attach_keeps_volumes && has_volumes(container))
+        process_free(TAKE(lease->client));
     /* The `rm` that confirms the end takes as long to start as the engine's own clean-up does. */
     if (lease->client && engine->dialect->removals_take_turns) {
         process_settle(lease->client, 0);

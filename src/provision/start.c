@@ -132,6 +132,7 @@ static int start_leased(struct plan *plan, struct lease *lease)
     /* A remote podman refuses to turn the detach keys off here, so its lease carries no channel. */
     lease->serves = plan->guest.len > 0 && !plan->engine->remote_podman;
     STRV_ADD(&args, "start", "--attach", "--interactive");
+    strv_add_all(&args, plan->engine->dialect->attach_flags);
     if (lease->serves)
         strv_add(&args, "--detach-keys=");
     strv_add(&args, plan->id);

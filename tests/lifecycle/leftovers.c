@@ -167,3 +167,27 @@ Test(leftovers, list_matches_any_label_value_and_skips_what_vanishes)
     cr_assert_str_eq(listed(test_engine(), "note"), "a= ");
     cr_assert_str_eq(listed(test_engine(), "note=a"), "");
 }
+
+/* A Podman 5 client that sees the container end removes it, and keeps its volumes. */
+Test(leftovers, the_volumes_that_an_image_asks_for_go_with_a_sandbox)
+{
+    const char *image = derive_image("--change 'VOLUME /data'");
+    struct sbx_engine *engines[] = {
+        test_engine(), test_scripted_engine("real \"$@\" || exit\n"
+                                            "[ $verb != start ] || : >client.saw_the_end\n")};
+
+    for (size_t i = 0; i < COUNT_OF(engines); i++) {
+        const char *name = test_name();
+        struct sbx_sandbox *sandbox = NULL;
+
+        CHECK_OK(sbx_sandbox_create(engines[i], SPEC("image", image, "name", name), &sandbox, NULL,
+                                    &test_error));
+        HOST_OK("$ENGINE container inspect --format '{{range .Mounts}}{{.Name}}{{end}}' %s >volume "
+                "&& $ENGINE volume inspect $(cat volume)",
+                name);
+        sbx_sandbox_free(sandbox);
+        wait_for("! $ENGINE volume inspect $(cat volume)");
+    }
+    if (test_engine_is("podman"))
+        HOST_OK("[ ! -e client.saw_the_end ]");
+}
