@@ -37,6 +37,7 @@ const struct dialect dialect_podman = {
     /* Otherwise the tmpfs starts with a copy of what it covers. */
     .tmpfs_options = ",notmpcopyup",
     .gpu_device = "nvidia.com/gpu",
+    .volume_follows_image = true,
     .has_keep_id = true,
     .import_arch_flag = "--arch=",
 };

@@ -23,6 +23,7 @@ struct dialect {
     const char *gpu_device;    /* the CDI name of GPUs; NULL where there is a --gpus flag */
     bool tmpfs_needs_owner;    /* a tmpfs takes the mode of the directory that it covers */
     bool creates_workdir;      /* `create` makes a missing one, for root */
+    bool volume_follows_image; /* a new one takes the owner of what it covers, whatever `cp` set */
     bool has_keep_id;          /* --userns=keep-id */
 
     const char *import_arch_flag; /* the architecture follows */

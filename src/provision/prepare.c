@@ -62,6 +62,7 @@ int plan_prepare(struct plan *plan)
 {
     const char *workdir = spec_value(plan->spec, FIELD_WORKDIR);
     bool read_only = spec_is_on(plan->spec, FIELD_READ_ONLY);
+    bool into_volume = read_only && !plan->engine->dialect->volume_follows_image;
     AUTO_BUF struct buf tar = {0};
     bool needed;
 
@@ -69,10 +70,10 @@ int plan_prepare(struct plan *plan)
         TRY(plan_resolve_user(plan));
     TRY(workdir_needs_entry(plan, workdir, &needed));
     if (needed)
-        add_workdir(plan, read_only ? "/" : workdir + 1, &tar);
+        add_workdir(plan, into_volume ? "/" : workdir + 1, &tar);
     /* With a read-only root, each volume takes a copy of its own. */
     if (read_only) {
-        TRY(copy_in(plan, workdir, &tar));
+        TRY(copy_in(plan, into_volume ? workdir : "/", &tar));
         buf_truncate(&tar, 0);
     }
     if (plan->guest.len)
