@@ -62,7 +62,9 @@ int plan_prepare(struct plan *plan)
 {
     const char *workdir = spec_value(plan->spec, FIELD_WORKDIR);
     bool read_only = spec_is_on(plan->spec, FIELD_READ_ONLY);
-    bool into_volume = read_only && !plan->engine->dialect->volume_follows_image;
+    /* A volume hides what the image has, so only the default may be taken over below it. */
+    bool into_volume = read_only && !(plan->engine->dialect->volume_follows_image &&
+                                      strcmp(workdir, DEFAULT_WORKDIR) == 0);
     AUTO_BUF struct buf tar = {0};
     bool needed;
 

@@ -114,6 +114,25 @@ Test(create, gives_a_non_root_user_a_working_directory_under_a_read_only_root)
     }
 }
 
+Test(create, leaves_the_images_own_working_directory_alone_under_a_read_only_root)
+{
+    const char *const cases[][2] = {
+        {"/full", "0 755 file\n"},
+        {"/open", "0 1777\n"},
+        {"/empty", test_engine_is("podman") ? "0 755\n" : "1000 755\n"}};
+
+    HOST_OK("mkdir -p root/full root/open root/empty && : >root/full/file && "
+            "chmod 755 root/full root/empty && chmod 1777 root/open");
+    const char *image = derive_image("");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct sbx_sandbox *sandbox =
+            managed(test_engine(), SPEC("image", image, "user", "1000", "read-only", "true",
+                                        "workdir", cases[i][0]));
+
+        cr_expect_str_eq(test_sh(sandbox, "echo $(stat -c '%%u %%a' .) $(ls)"), cases[i][1]);
+    }
+}
+
 Test(create, makes_a_missing_working_directory_and_leaves_the_images_own_alone)
 {
     struct sbx_sandbox *made = managed(test_engine(), SPEC("user", "1000", "workdir", "/new/deep"));
