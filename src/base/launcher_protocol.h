@@ -4,8 +4,9 @@
  *   sandbox-cli-launcher terminal-1 ARGV...  runs ARGV in the caller's process group
  *   sandbox-cli-launcher guard-1 N LIST... REMOVE...
  *
- * Descriptor 3 is a socket. Each mode writes one struct launcher_report to it. A byte from the
- * library kills the program at once; end of file means that the library's process is gone.
+ * Descriptor 3 is a socket. Each mode writes one struct launcher_report to it. A NUL from the
+ * library kills the program at once. End of file means that the library's process is gone: the
+ * program then has some time to end by itself, unless LAUNCHER_NO_GRACE came before.
  *
  * A guard goes into the background and waits. A byte dismisses it. On end of file it runs the N
  * words of LIST, and then REMOVE with the ids that LIST printed. */
@@ -18,6 +19,7 @@
 #define LAUNCHER_TERMINAL "terminal-1"
 #define LAUNCHER_GUARD "guard-1"
 #define LAUNCHER_CONTROL_FD 3
+#define LAUNCHER_NO_GRACE 'n'
 
 struct launcher_report {
     int32_t start_errno; /* not 0 if the program could not be started */

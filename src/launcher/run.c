@@ -53,10 +53,14 @@ static _Atomic int killing;
 
 static void *watch_control(void *unused)
 {
+    int grace_ms = ORPHAN_GRACE_MS;
+    ssize_t got;
     char byte;
 
-    if (read(LAUNCHER_CONTROL_FD, &byte, 1) != 1)
-        poll(NULL, 0, ORPHAN_GRACE_MS);
+    while ((got = read(LAUNCHER_CONTROL_FD, &byte, 1)) == 1 && byte == LAUNCHER_NO_GRACE)
+        grace_ms = 0;
+    if (got != 1)
+        poll(NULL, 0, grace_ms);
     /* TERM comes first because sudo passes it on to the client, which it cannot do for KILL. */
     killing = 1;
     kill(run.kill_target, SIGTERM);

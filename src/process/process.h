@@ -76,6 +76,9 @@ bool process_succeeded(const struct process *process);
 /* Adds "exited with status 3" or the like. */
 void describe_wait_status(int wait_status, struct buf *out);
 
+/* If the calling process dies, the program is killed at once, and gets no time to end by itself. */
+void process_end_with_caller(const struct process *process);
+
 /* Kills the program if it still runs, and waits for the launcher. */
 void process_free(struct process *process);
 DEFINE_CLEANUP(struct process *, process_free)

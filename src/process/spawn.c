@@ -145,6 +145,11 @@ static void send_byte(int control)
     send(control, "", 1, MSG_NOSIGNAL);
 }
 
+void process_end_with_caller(const struct process *process)
+{
+    send(process->control, &(char){LAUNCHER_NO_GRACE}, 1, MSG_NOSIGNAL);
+}
+
 void process_free(struct process *process)
 {
     if (!process)

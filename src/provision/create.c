@@ -202,6 +202,8 @@ static int attempt(struct plan *plan, struct lease *lease, struct sbx_container 
     TRY(check_lifetime(plan, container));
     TRY(container_require_running(container, plan->op));
     TRY(limits_verify(plan->engine, plan->spec, container, plan->op));
+    if (lease->client && client_must_end_first(plan->engine, container))
+        process_end_with_caller(lease->client);
     *made = TAKE(container);
     return 0;
 }

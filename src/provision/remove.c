@@ -108,8 +108,10 @@ int remove_by_id(struct sbx_engine *engine, const char *id, struct op *op)
     return remove_until_gone(engine, id, false, NULL, op);
 }
 
-static bool has_volumes(const struct sbx_container *container)
+bool client_must_end_first(const struct sbx_engine *engine, const struct sbx_container *container)
 {
+    if (!engine->dialect->attach_keeps_volumes)
+        return false;
     JSON_EACH (mount, json_get(json_root(&container->json), "Mounts"))
         if (json_equals(json_get(mount, "Type"), "volume"))
             return true;
@@ -124,7 +126,7 @@ int provision_release(struct sbx_engine *engine, const struct sbx_container *con
 
     if (!lease->held)
         return 0;
-    if (engine->dialect->attach_keeps_volumes && has_volumes(container))
+    if (client_must_end_first(engine, container))
         process_free(TAKE(lease->client));
     /* The `rm` that confirms the end takes as long to start as the engine's own clean-up does. */
     if (lease->client && engine->dialect->removals_take_turns) {

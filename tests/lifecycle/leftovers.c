@@ -168,26 +168,32 @@ Test(leftovers, list_matches_any_label_value_and_skips_what_vanishes)
     cr_assert_str_eq(listed(test_engine(), "note=a"), "");
 }
 
+static void note_volume(const char *name)
+{
+    HOST_OK("$ENGINE container inspect --format '{{range .Mounts}}{{.Name}}{{end}}' %s >volume && "
+            "$ENGINE volume inspect $(cat volume)",
+            name);
+}
+
 /* A Podman 5 client that sees the container end removes it, and keeps its volumes. */
-Test(leftovers, the_volumes_that_an_image_asks_for_go_with_a_sandbox)
+Test(leftovers, volumes_go_with_a_sandbox_that_is_closed_or_whose_owner_is_killed)
 {
     const char *image = derive_image("--change 'VOLUME /data'");
-    struct sbx_engine *engines[] = {
-        test_engine(), test_scripted_engine("real \"$@\" || exit\n"
-                                            "[ $verb != start ] || : >client.saw_the_end\n")};
+    const char *closed = test_name();
+    const char *orphaned = test_name();
+    struct sbx_engine *engine =
+        test_scripted_engine("real \"$@\" || exit\n[ $verb != start ] || : >client.saw_the_end\n");
+    struct sbx_sandbox *sandbox = managed(engine, SPEC("image", image, "name", closed));
 
-    for (size_t i = 0; i < COUNT_OF(engines); i++) {
-        const char *name = test_name();
-        struct sbx_sandbox *sandbox = NULL;
+    note_volume(closed);
+    CHECK_OK(sbx_sandbox_close(sandbox, &test_error));
+    wait_for("! $ENGINE volume inspect $(cat volume)");
 
-        CHECK_OK(sbx_sandbox_create(engines[i], SPEC("image", image, "name", name), &sandbox, NULL,
-                                    &test_error));
-        HOST_OK("$ENGINE container inspect --format '{{range .Mounts}}{{.Name}}{{end}}' %s >volume "
-                "&& $ENGINE volume inspect $(cat volume)",
-                name);
-        sbx_sandbox_free(sandbox);
-        wait_for("! $ENGINE volume inspect $(cat volume)");
-    }
+    pid_t owner = start_owner(engine, SPEC("image", image, "name", orphaned));
+    wait_for("[ -e ready ]");
+    note_volume(orphaned);
+    kill_owner(owner);
+    wait_for("! $ENGINE volume inspect $(cat volume)");
     if (test_engine_is("podman"))
         HOST_OK("[ ! -e client.saw_the_end ]");
 }
