@@ -143,6 +143,7 @@ static int collect_garbage(struct trial *trial)
     sbx_container_free(container);
     run_script(test_format("%s wait %s", setting("ENGINE"), id), "/dev/null", "/dev/null");
 
+    trial->began = clock_now();
     int code = sbx_container_gc(trial->engine, (const char *const[]){label, NULL}, 0, &removed,
                                 NULL, &trial->error);
     sbx_container_exists(test_engine(), id, &exists, NULL, NULL);
@@ -182,13 +183,23 @@ static int save_and_remove(struct trial *trial)
     return code;
 }
 
+static void note_warning(void *data, enum sbx_log_level level, const char *message)
+{
+    const struct fault_case *item = data;
+
+    if (level == SBX_LOG_WARNING)
+        note("`%s` %s, with the warning: %.300s", item->verb, item->fault->name, message);
+}
+
 static int run_once(struct fault_case *item, double timeout)
 {
     struct trial *trial = &item->trial;
 
     error_clear(&trial->error);
     trial->timeout = timeout;
+    trial->began = clock_now();
     trial->engine = sbx_engine_new();
+    sbx_engine_set_log(trial->engine, note_warning, item);
     sbx_engine_set_command(trial->engine, item->command);
     sbx_engine_set_backend(trial->engine, backend_setting());
     sbx_engine_set_timeout(trial->engine, timeout);
@@ -236,8 +247,8 @@ static const char *run_case(void *data)
     int code;
 
     do {
-        deadline = clock_now() + 2 * clock_ms(timeout) + EXEC_SILENCE_MS + SLACK_MS;
         code = run_once(item, timeout);
+        deadline = item->trial.began + 2 * clock_ms(timeout) + EXEC_SILENCE_MS + SLACK_MS;
         timeout *= 4;
     } while (access(item->hit, F_OK) != 0 && timeout <= LONG_TIMEOUT);
     const char *wrong = judge(item, code, clock_now() - deadline);
@@ -341,15 +352,19 @@ Test(engine_faults, a_snapshot_is_whole_or_an_error_that_leaves_no_image)
 {
     static const char *const verbs[] = {"export", "import", "tag", "rmi"};
     static const struct operation operation = {"snapshot", save_and_remove};
-    const char *workplace = start_workplace();
     struct cases cases = {0};
 
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        add_cases(&cases, &operation, verbs[i], workplace, 20);
+        add_cases(&cases, &operation, verbs[i], NULL, 20);
+    /* Podman locks a container during an export, so one case that stalls would stall the others. */
+    for (size_t i = 0; i < cases.count; i++)
+        cases.items[i].workplace = start_workplace();
     run_cases(&cases);
-    check_comes_to_nothing(
-        "images", test_format("$ENGINE images -q --filter label=libsandbox-cli.snapshot.source=%s",
-                              workplace));
+    for (size_t i = 0; i < cases.count; i++)
+        check_comes_to_nothing(
+            "images",
+            test_format("$ENGINE images -q --filter label=libsandbox-cli.snapshot.source=%s",
+                        cases.items[i].workplace));
 }
 
 Test(engine_faults, a_command_or_a_transfer_is_true_or_an_error)

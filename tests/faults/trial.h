@@ -18,6 +18,7 @@ struct trial {
     const char *spared; /* a file that holds a fault back, until a sandbox has been created */
     const char *name;   /* of a container or a snapshot, for the operations that need one */
     double timeout;     /* of a command */
+    int64_t began;      /* an operation that first waits for something else moves this on */
 
     const char *host_source;
     const char *host_target;
