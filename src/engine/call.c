@@ -216,6 +216,8 @@ static int try_once(struct sbx_engine *engine, const struct engine_call *call,
 static bool tripped_over_another_image(const struct engine_reply *reply)
 {
     return reply->wait_status != 0 && (engine_said(&reply->err, "reading image") ||
+                                       engine_said(&reply->err, "is dangling: ") ||
+                                       engine_said(&reply->err, "locating item named") ||
                                        engine_said(&reply->err, "layer not known"));
 }
 

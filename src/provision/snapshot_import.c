@@ -314,13 +314,16 @@ void import_abandon(struct import *import)
     int64_t limit = earlier(import->engine->timeout_ms, INT_MAX);
 
     if (import->client && *import->instance) {
-        process_settle(import->client, (int)limit);
+        bool ended = process_settle(import->client, (int)limit);
+
         process_free(TAKE(import->client));
-        if (remove_what_was_made(import, &op) != 0)
+        /* A daemon may finish the import of a client that was killed. */
+        if (remove_what_was_made(import, &op) != 0 || !ended)
             engine_log(import->engine, &op, SBX_LOG_WARNING,
                        "an image with no name may be left; `%s image prune` removes it. The "
                        "cause: %s",
-                       import->engine->dialect->name, sbx_error_message(error));
+                       import->engine->dialect->name,
+                       error ? sbx_error_message(error) : "the import did not end in time");
     }
     process_free(TAKE(import->client));
     *import->instance = '\0';

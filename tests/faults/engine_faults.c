@@ -9,6 +9,8 @@ FAULT_SUITE(engine_faults);
  * as far as the fault. */
 #define SHORT_TIMEOUT 4
 #define LONG_TIMEOUT 64
+/* The sound calls that undo a snapshot have the same timeout, and must not run into it. */
+#define SNAPSHOT_TIMEOUT 16
 #define SLACK_MS 45000
 
 static const struct fault {
@@ -242,7 +244,8 @@ static const char *judge(struct fault_case *item, int code, int64_t late_ms)
 static const char *run_case(void *data)
 {
     struct fault_case *item = data;
-    int timeout = item->fault->stalls ? SHORT_TIMEOUT : LONG_TIMEOUT;
+    int shortest = item->operation->run == save_and_remove ? SNAPSHOT_TIMEOUT : SHORT_TIMEOUT;
+    int timeout = item->fault->stalls ? shortest : LONG_TIMEOUT;
     int64_t deadline;
     int code;
 

@@ -174,8 +174,12 @@ Test(snapshots, a_call_that_trips_over_the_removal_of_another_image_is_repeated)
 {
     struct sbx_engine *engine = test_scripted_engine(
         "case $verb in image | images) if [ -e always ] || [ ! -e $verb ]; then : >$verb\n"
-        "  echo 'Error: retrieving parent of image \"1\": reading image \"2\": image not known' "
-        ">&2\n"
+        "  case $verb in\n"
+        "  image) echo 'Error: retrieving parent of image \"1\": reading image \"2\": image not "
+        "known' ;;\n"
+        "  *) echo 'Error: checking if image \"1\" is dangling: locating item named \"manifest\"' "
+        ";;\n"
+        "  esac >&2\n"
         "  exit 125\n"
         "fi; esac; real \"$@\"");
     struct sbx_snapshots *snapshots = NULL;
@@ -185,4 +189,17 @@ Test(snapshots, a_call_that_trips_over_the_removal_of_another_image_is_repeated)
     sbx_snapshots_free(snapshots);
     test_write_file("always", "", 0, 0600);
     check_create_fails(engine, SPEC(NULL), SBX_E_ENGINE_FAILED);
+}
+
+Test(snapshots, an_import_that_had_to_be_killed_is_said_to_perhaps_leave_an_image)
+{
+    struct sbx_engine *engine = test_scripted_engine(
+        "case $verb in export) exit 1 ;; import) exec sleep 100 ;; esac; real \"$@\"");
+    struct sbx_snapshot *snapshot = NULL;
+
+    sbx_engine_set_timeout(engine, 8);
+    CHECK_FAILS(
+        sbx_sandbox_snapshot(managed(engine, SPEC(NULL)), NULL, 0, &snapshot, NULL, &test_error),
+        SBX_E_ENGINE_FAILED);
+    CHECK_CONTAINS(test_log(), "an image with no name may be left");
 }
