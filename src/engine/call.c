@@ -215,10 +215,14 @@ static int try_once(struct sbx_engine *engine, const struct engine_call *call,
 /* Podman reads every image to find the parent of one, and holds no lock meanwhile. */
 static bool tripped_over_another_image(const struct engine_reply *reply)
 {
-    return reply->wait_status != 0 && (engine_said(&reply->err, "reading image") ||
-                                       engine_said(&reply->err, "is dangling: ") ||
-                                       engine_said(&reply->err, "locating item named") ||
-                                       engine_said(&reply->err, "layer not known"));
+    static const char *const phrases[] = {
+        "reading image", "layer not known",     "retrieving parent of image",
+        "is dangling: ", "locating item named", "locating image with ID"};
+
+    for (size_t i = 0; reply->wait_status != 0 && i < COUNT_OF(phrases); i++)
+        if (engine_said(&reply->err, phrases[i]))
+            return true;
+    return false;
 }
 
 int engine_try(struct sbx_engine *engine, const struct engine_call *call,

@@ -175,7 +175,8 @@ Test(snapshots, a_call_that_trips_over_the_removal_of_another_image_is_repeated)
     struct sbx_engine *engine = test_scripted_engine(
         "case $verb in image | images) if [ -e always ] || [ ! -e $verb ]; then : >$verb\n"
         "  case $verb in\n"
-        "  image) echo 'Error: retrieving parent of image \"1\": reading image \"2\": image not "
+        "  image) echo 'Error: retrieving parent of image \"1\": locating image with ID \"2\": "
+        "image not "
         "known' ;;\n"
         "  *) echo 'Error: checking if image \"1\" is dangling: locating item named \"manifest\"' "
         ";;\n"
