@@ -160,18 +160,15 @@ if [ -z "$sbx_input" ]; then
     sbx_watcher=$!
     exec 3</dev/null
 fi
-trap : HUP INT QUIT TERM
+# The command may run before the reporter does, so that must ignore them from its first moment.
+trap '' HUP INT QUIT TERM
 {
     trap : HUP INT QUIT TERM
     (sbx_start "$@")
     echo status $?
-} 2>&1 | {
-    trap '' HUP INT QUIT TERM
-    sbx_report
-}
+} 2>&1 | sbx_report
 
 # A watcher that has had an order ignores this, and ends by killing us.
-trap '' HUP INT QUIT TERM
 if [ -n "$sbx_watcher" ]; then
     kill -USR1 "$sbx_watcher"
     wait "$sbx_watcher"
