@@ -126,7 +126,8 @@ Test(terminal, a_shell_follows_resizes_and_ctrl_c_and_passes_its_status_on)
     type(terminal, "until [ \"$(stty size)\" = '31 101' ]; do sleep 0.1; done; " SAY_READY);
     expect(terminal, "ready");
 
-    type(terminal, "python3 -c 'import time; print(6 * 7); time.sleep(600)'\r");
+    /* Python overlooks a signal that comes just before a sleep, until that sleep is over. */
+    type(terminal, "python3 -c 'import time; print(6 * 7); [time.sleep(1) for _ in range(600)]'\r");
     expect(terminal, "42\r\n");
     type(terminal, "\003");
     expect(terminal, "KeyboardInterrupt");
