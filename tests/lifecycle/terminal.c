@@ -135,7 +135,7 @@ Test(terminal, a_shell_follows_resizes_and_ctrl_c_and_passes_its_status_on)
 
     /* Ctrl-P comes through at once, and Ctrl-Q after it does not detach. */
     type(terminal, "\020");
-    expect(terminal, "time.sleep(600)");
+    expect(terminal, "print(6 * 7)");
     type(terminal, "\021");
     type(terminal, "\025exit 7\r");
     expect_end(terminal, "7\n");
