@@ -163,6 +163,11 @@ static ssize_t pass_output(struct command *command, size_t index, size_t size)
     return len;
 }
 
+static void reap(struct command *command)
+{
+    command->has_children = children_reap(command->server->signals, command->pid, &command->status);
+}
+
 static void await_events(struct command *command, int64_t deadline)
 {
     struct wire *wire = command->wire;
@@ -181,8 +186,7 @@ static void await_events(struct command *command, int64_t deadline)
         if (fds[i].revents)
             pass_output(command, i, PIPE_READ_SIZE);
     if (fds[2].revents)
-        command->has_children =
-            children_reap(command->server->signals, command->pid, &command->status);
+        reap(command);
     if (fds[3].revents)
         wire_fill(wire);
 }
@@ -194,8 +198,13 @@ static void watch(struct command *command)
     while (command->kill_time == NEVER ? command->status == RUNNING : command->has_children) {
         int64_t now = clock_now();
 
-        if (now >= command->deadline)
+        if (now >= command->deadline && command->kill_time == NEVER) {
+            /* It may have ended in time while we were stopped. */
+            reap(command);
+            if (command->status != RUNNING)
+                return;
             begin_stopping(command, SBX_TIMED_OUT);
+        }
         children_mark_for_oom(&mark_time);
         take_frames(command);
         if (command->input >= 0)

@@ -78,6 +78,13 @@ static void take_order(struct watch *watch)
         children_signal(order);
 }
 
+static void reap(struct watch *watch)
+{
+    const struct supervisor *supervisor = watch->supervisor;
+
+    watch->has_children = children_reap(supervisor->signals, supervisor->pid, &watch->status);
+}
+
 static void await_events(struct watch *watch, int64_t deadline)
 {
     struct supervisor *supervisor = watch->supervisor;
@@ -91,7 +98,7 @@ static void await_events(struct watch *watch, int64_t deadline)
     if (fds[1].revents)
         take_order(watch);
     if (fds[2].revents)
-        watch->has_children = children_reap(supervisor->signals, supervisor->pid, &watch->status);
+        reap(watch);
 }
 
 /* The count is the whole container's. Only a rise shortly before the job's end is put down to it.
@@ -113,9 +120,12 @@ static void watch_command(struct watch *watch)
     int64_t mark_time = children_oom_mark_time();
 
     while (watch->status == NO_STATUS && watch->kill_time == NEVER) {
-        watch->timed_out = clock_now() >= deadline;
-        if (watch->timed_out)
+        if (clock_now() >= deadline) {
+            /* It may have ended in time while we were stopped. */
+            reap(watch);
+            watch->timed_out = watch->status == NO_STATUS;
             return;
+        }
         children_mark_for_oom(&mark_time);
         forget_old_oom_kills(watch);
         await_events(watch, earlier(earlier(deadline, mark_time), watch->sample_time));

@@ -118,6 +118,24 @@ Test(jobs, a_job_that_ends_or_times_out_leaves_nothing_running)
     check_all_dead(box, "2\n");
 }
 
+Test(jobs, a_job_that_ended_in_time_has_not_timed_out_when_its_supervisor_is_late)
+{
+    struct sbx_sandbox *box = test_sandbox();
+    const struct sbx_job *job;
+    int tries = 0;
+
+    /* A busy machine may really run out of time. */
+    do {
+        struct sbx_command *command = test_script("kill -STOP $PPID; exit 3");
+
+        sbx_command_set_timeout(command, 0.2);
+        job = test_wait_job(box, test_start_command(box, command, NULL, 0), sbx_wait_new_exit(),
+                            JOB_PATIENCE, SBX_ANSWER_ENDED);
+    } while (sbx_job_outcome(job) == SBX_TIMED_OUT && ++tries < 10);
+    cr_assert_eq(sbx_job_outcome(job), SBX_EXITED);
+    cr_assert_eq(sbx_job_exit_code(job), 3);
+}
+
 Test(jobs, a_job_whose_supervisor_was_killed_is_not_running)
 {
     struct sbx_sandbox *box = test_sandbox();

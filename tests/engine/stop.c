@@ -52,6 +52,34 @@ Test(stop, a_command_that_cleans_up_and_exits_0_has_still_timed_out)
     cr_assert_str_eq(sbx_result_stdout(result, NULL), "tidy\n");
 }
 
+/* The guest may wake before the deadline, and a busy machine may really run out of time. */
+static bool is_reported_late(struct sbx_sandbox *box, bool with_input)
+{
+    struct sbx_command *command = sbx_command_new_script(
+        "sleep 60 >/dev/null 2>&1 & echo $! >pid; kill -STOP $PPID; echo done; exit 3");
+
+    sbx_command_set_timeout(command, 0.2);
+    if (with_input)
+        sbx_command_set_input(command, "\n", 1);
+    const struct sbx_result *result = test_exec(box, command);
+    if (sbx_result_outcome(result) == SBX_TIMED_OUT)
+        return false;
+    cr_assert_eq(sbx_result_outcome(result), SBX_EXITED, "%s", sbx_result_message(result));
+    cr_assert_eq(sbx_result_exit_code(result), 3);
+    cr_assert_str_eq(sbx_result_stdout(result, NULL), "done\n");
+    test_sh(box, "grep '^State:.[^Z]' /proc/$(cat pid)/status && kill $(cat pid)");
+    return sbx_result_duration(result) > 0.25;
+}
+
+Test(stop, a_command_that_ended_in_time_has_not_timed_out_when_its_report_is_late)
+{
+    struct sbx_sandbox *box = test_sandbox();
+
+    for (int with_input = 0; with_input < 2; with_input++)
+        for (int tries = 1; !is_reported_late(box, with_input); tries++)
+            cr_assert_lt(tries, 20);
+}
+
 Test(stop, a_timeout_works_behind_input_that_nobody_reads)
 {
     struct sbx_sandbox *box = test_sandbox();

@@ -190,18 +190,20 @@ Test(rough, a_job_keeps_its_timeout_when_stopped_and_is_not_blamed_for_anothers_
 
 #define FILL "exec cat /dev/zero >fill"
 
-/* Killing the command frees next to nothing, so the kernel may go on to the shells that report its
- * end, or to PID 1. Each of the three has its own true answer. */
+/* Killing the command frees next to nothing, so the shells that report its end may stall until the
+ * timeout, or the kernel may go on to them, or to PID 1. Each has its own true answer. */
 static void check_fill_without_guest(struct sbx_sandbox *box)
 {
     struct sbx_command *command = sbx_command_new_script(FILL);
     struct sbx_result *result = NULL;
-    int code = sbx_sandbox_exec(box, command, &result, NULL, &test_error);
 
+    sbx_command_set_timeout(command, 10);
+    int code = sbx_sandbox_exec(box, command, &result, NULL, &test_error);
     if (code != SBX_E_SANDBOX_GONE) {
         cr_assert_eq(code, 0, "%s", sbx_error_message(test_error));
         cr_assert(sbx_result_outcome(result) == SBX_OOM_KILLED ||
-                  sbx_result_outcome(result) == SBX_UNKNOWN);
+                      sbx_result_outcome(result) == SBX_UNKNOWN,
+                  "%s", sbx_result_message(result));
         CHECK_CONTAINS(sbx_result_message(result), "lack of memory");
     }
     sbx_result_free(result);

@@ -8,6 +8,8 @@
 /* How long a client may take to end by itself. Docker's stays for 2 s while a background child
  * holds the command's streams. */
 #define CLIENT_EXIT_MS 300
+/* How long past the deadline the shells may take to report a command that has ended. */
+#define LATE_REPORT_MS 2000
 
 struct run {
     const struct target *target;
@@ -17,6 +19,8 @@ struct run {
     int64_t give_up;
     bool input_open;
     bool client_ended;
+    bool may_spare; /* the next order is for the deadline, and void if the command has ended */
+    bool was_spared;
 };
 
 static void run_free(struct run *run)
@@ -101,9 +105,13 @@ static int give_orders(struct run *run, struct wrapper *stopper)
     struct process_event event = {0};
     int64_t kill_time = NEVER;
 
-    buf_add_str(&stopper->client->input, "term\n");
-    while (!stopper->stopped && !is_over(stopper) && event.kind != PROCESS_ENDED &&
-           clock_now() < run->give_up) {
+    stopper->spared = false;
+    if (run->may_spare && run->command.pid > 1)
+        buf_printf(&stopper->client->input, "expire %ld\n", run->command.pid);
+    else
+        buf_add_str(&stopper->client->input, "term\n");
+    while (!stopper->stopped && !stopper->spared && !is_over(stopper) &&
+           event.kind != PROCESS_ENDED && clock_now() < run->give_up) {
         if (stopper->termed && kill_time == NEVER)
             kill_time = clock_now() + EXEC_TERM_GRACE_MS;
         if (stopper->termed)
@@ -120,6 +128,7 @@ static int give_orders(struct run *run, struct wrapper *stopper)
                 wrapper_take(stopper, &event);
         }
     }
+    run->command.spared = stopper->spared;
     return 0;
 }
 
@@ -139,7 +148,9 @@ static int stop_from_outside(struct run *run)
 {
     while (!run->command.out.started && is_waiting(run))
         TRY(drain(run, ORDER_INTERVAL_MS));
-    while (!run->command.stopped && run->command.leader > 1 && is_waiting(run))
+    run->command.spared = false;
+    while (!run->command.stopped && !run->command.spared && run->command.leader > 1 &&
+           is_waiting(run))
         TRY(call_stopper(run, &run->command.stopped, run->call->op));
     return 0;
 }
@@ -156,13 +167,36 @@ static int stop_orphan(struct run *run)
     return call_stopper(run, &stopped, run->call->op);
 }
 
+static int order_stop(struct run *run)
+{
+    TRY(run->call->exec->has_input ? stop_from_outside(run) : give_orders(run, &run->command));
+    return run->command.stopped ? drain(run, CLIENT_EXIT_MS) : 0;
+}
+
 static int stop(struct run *run)
 {
     run->give_up = earlier(run->give_up, clock_now() + EXEC_SILENCE_MS);
     if (run->deadline <= clock_now())
         run->give_up = clock_now() + EXEC_SILENCE_MS;
-    TRY(run->call->exec->has_input ? stop_from_outside(run) : give_orders(run, &run->command));
-    return run->command.stopped ? drain(run, CLIENT_EXIT_MS) : 0;
+    return order_stop(run);
+}
+
+/* The command may have ended in time while the shells that report it could not run: it can stop
+ * them, and once a tmpfs has taken all memory, they spend their time reading their own code again.
+ */
+static int expire(struct run *run)
+{
+    run->may_spare = true;
+    int code = stop(run);
+    run->may_spare = false;
+    run->was_spared = run->command.spared;
+    if (code != 0 || !run->was_spared)
+        return code;
+
+    int64_t late = clock_now() + LATE_REPORT_MS;
+    while (is_waiting(run) && (run->command.has_end || clock_now() < late))
+        TRY(drain(run, ORDER_INTERVAL_MS));
+    return is_waiting(run) ? order_stop(run) : 0;
 }
 
 /* After a failure on the host. A command with input takes the end of stdin for the end of its
@@ -195,6 +229,16 @@ static int explain_no_start(struct run *run)
                            "the engine's client ended before the command was seen to start");
 }
 
+static const char *explain_silence(const struct run *run)
+{
+    if (run->was_spared)
+        return "the shell that reports its end is stalled, as it is for lack of memory";
+    if (run->command.out.started)
+        return "the engine does not answer, or the shell that waits for it is stalled, by a "
+               "command or for lack of memory";
+    return "the engine does not answer";
+}
+
 static int conclude(struct run *run, enum sbx_outcome if_stopped)
 {
     struct wrapper *command = &run->command;
@@ -202,13 +246,13 @@ static int conclude(struct run *run, enum sbx_outcome if_stopped)
 
     if (command->consumer_code < 0)
         return command->consumer_code;
-    if (command->stopped)
+    if (command->stopped && !run->was_spared)
         return sbx_call_finish(run->call, if_stopped, 0, NULL);
     if (command->has_end && is_over(command))
         return sbx_call_finish(run->call, command->outcome, command->exit_code,
                                buf_str(&command->reason));
-    if (!run->client_ended && !is_over(command))
-        return sbx_call_finish(run->call, SBX_UNKNOWN, 0, "the engine does not answer");
+    if (command->stopped || (!run->client_ended && !is_over(command)))
+        return sbx_call_finish(run->call, SBX_UNKNOWN, 0, explain_silence(run));
 
     /* The cause is worth a moment even after a cancel. */
     struct op uncancelled = op_uncancelled(op, op->error);
@@ -244,7 +288,7 @@ int direct_exec(void *self, struct sbx_call *call)
     while (code == 0 && run.command.has_end && is_waiting(&run))
         code = step(&run, &(struct process_wait){.deadline = run.give_up});
     if (code == 0 && !is_over(&run.command) && !run.client_ended && must_stop(&run))
-        code = stop(&run);
+        code = if_stopped == SBX_TIMED_OUT ? expire(&run) : stop(&run);
     if (code != 0)
         abandon(&run);
     else if (run.client_ended)

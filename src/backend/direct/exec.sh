@@ -5,7 +5,8 @@
 # The arguments are the command. Stdin has the token, and then pairs of lines, a kind and a value:
 #   dir, env, arg   the directory; NAME=VALUE; one more argument
 #   merge, input    stderr joins stdout; the rest of stdin is the command's
-#   run             go. Without `input`, the rest of stdin is orders: term, wait..., kill.
+#   run             go. Without `input`, the rest of stdin is orders: term, wait..., kill. In place
+#                   of term, `expire PID` spares a command whose own process, PID, has ended.
 #   stop            take such orders for the command of another call, whose leader is the value
 # The command inherits any variable that the image exports, hence the prefix on ours.
 
@@ -45,12 +46,26 @@ sbx_session() {
     return $sbx_found
 }
 
+# A process whose first thread has ended also shows as a zombie, with more threads than one.
+sbx_has_ended() {
+    read -r sbx_line <"/proc/$1/stat" || return 0
+    # shellcheck disable=SC2086
+    set -- ${sbx_line##*) }
+    [ "$1:${18}" = Z:1 ]
+}
+
 # End of input in place of an order means that the caller is gone.
 sbx_obey() {
-    read -r sbx_order
+    read -r sbx_order sbx_pid
+    if [ "$sbx_order" = expire ] && sbx_has_ended "$sbx_pid"; then
+        kill -CONT "-$sbx_leader"
+        sbx_mark spared
+        [ "$sbx_leader" = $$ ] || return
+        read -r sbx_order
+    fi
     trap '' USR1 PIPE
     read -r sbx_self sbx_line </proc/self/stat
-    if [ "$sbx_order" = term ]; then
+    if [ "$sbx_order" = term ] || [ "$sbx_order" = expire ]; then
         kill -TERM "-$sbx_leader"
         sbx_session TERM
         kill -CONT "-$sbx_leader"
@@ -92,8 +107,9 @@ sbx_find() {
 sbx_start() {
     # When memory runs out, the kernel is to pick the command, and not us or PID 1.
     echo 1000 2>/dev/null >/proc/self/oom_score_adj
-    sbx_mark start "$sbx_leader" >&5
-    sbx_mark start "$sbx_leader" >&4
+    read -r sbx_self sbx_line 2>/dev/null </proc/self/stat
+    sbx_mark start "$sbx_leader" "$sbx_self" >&5
+    sbx_mark start "$sbx_leader" "$sbx_self" >&4
     # In one step, busybox leaves the command a copy of a descriptor that it replaced.
     exec <&3 >&4 2>&"$sbx_stderr" 3<&- 4>&- 5>&-
     exec "$@"

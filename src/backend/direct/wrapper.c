@@ -33,6 +33,14 @@ static const char *after(const char *text, const char *word)
     return strncmp(text, word, strlen(word)) == 0 ? text + strlen(word) : NULL;
 }
 
+static void take_ids(struct wrapper *wrapper, const char *ids)
+{
+    char *second;
+
+    wrapper->leader = strtol(ids, &second, 10);
+    wrapper->pid = strtol(second, NULL, 10);
+}
+
 static void take_refusal(struct wrapper *wrapper, const char *why)
 {
     char *words;
@@ -67,13 +75,15 @@ static int take_mark(void *data, const char *text)
     if ((rest = after(text, "start"))) {
         stream->started = true;
         if (*rest)
-            wrapper->leader = strtol(rest, NULL, 10);
+            take_ids(wrapper, rest);
     } else if ((rest = after(text, "refused "))) {
         take_refusal(wrapper, rest);
     } else if ((rest = after(text, "end "))) {
         take_end(wrapper, rest);
     } else if (strcmp(text, "over") == 0) {
         stream->over = true;
+    } else if (strcmp(text, "spared") == 0) {
+        wrapper->spared = true;
     } else if (strcmp(text, "termed") == 0) {
         wrapper->termed = true;
     } else if (strcmp(text, "stopped") == 0) {

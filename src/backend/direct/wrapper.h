@@ -24,10 +24,12 @@ struct wrapper {
     int consumer_code; /* the first that was not 0 */
 
     long leader;
+    long pid;     /* of the command's own process */
     bool has_end; /* it exited or was refused */
     enum sbx_outcome outcome;
     int exit_code;
     struct buf reason;
+    bool spared;  /* it had ended when its time ran out, and only the report was late */
     bool termed;  /* its process group has had TERM */
     bool stopped; /* its whole process group is being killed */
 };
