@@ -80,6 +80,29 @@ Test(stop, a_command_that_ended_in_time_has_not_timed_out_when_its_report_is_lat
             cr_assert_lt(tries, 20);
 }
 
+static bool dawdle(void *total, enum sbx_stream stream, const char *bytes, size_t len)
+{
+    (void)stream, (void)bytes;
+    /* 5 s for all of it, however it is split. */
+    usleep((useconds_t)len * 50);
+    *(size_t *)total += len;
+    return true;
+}
+
+Test(stop, a_slow_reader_gets_all_of_a_command_that_ended_in_time)
+{
+    struct sbx_command *command = sbx_command_new_script("head -c 100000 /dev/zero; exit 3");
+    size_t total = 0;
+
+    sbx_command_set_timeout(command, 1.5);
+    sbx_command_set_input(command, "\n", 1);
+    sbx_command_set_output(command, dawdle, &total);
+    const struct sbx_result *result = test_exec(test_sandbox(), command);
+    cr_assert_eq(sbx_result_outcome(result), SBX_EXITED, "%s", sbx_result_message(result));
+    cr_assert_eq(sbx_result_exit_code(result), 3);
+    cr_assert_eq(total, 100000);
+}
+
 Test(stop, a_timeout_works_behind_input_that_nobody_reads)
 {
     struct sbx_sandbox *box = test_sandbox();

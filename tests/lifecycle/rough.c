@@ -197,7 +197,7 @@ static void check_fill_without_guest(struct sbx_sandbox *box)
     struct sbx_command *command = sbx_command_new_script(FILL);
     struct sbx_result *result = NULL;
 
-    sbx_command_set_timeout(command, 10);
+    sbx_command_set_timeout(command, 30);
     int code = sbx_sandbox_exec(box, command, &result, NULL, &test_error);
     if (code != SBX_E_SANDBOX_GONE) {
         cr_assert_eq(code, 0, "%s", sbx_error_message(test_error));

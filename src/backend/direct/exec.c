@@ -129,6 +129,8 @@ static int give_orders(struct run *run, struct wrapper *stopper)
         }
     }
     run->command.spared = stopper->spared;
+    /* After TERM, an end may be our doing. */
+    run->may_spare &= !stopper->termed;
     return 0;
 }
 
@@ -193,8 +195,9 @@ static int expire(struct run *run)
     if (code != 0 || !run->was_spared)
         return code;
 
-    int64_t late = clock_now() + LATE_REPORT_MS;
-    while (is_waiting(run) && (run->command.has_end || clock_now() < late))
+    /* Counted from give_up, which leaves out the time in the caller's callback. */
+    int64_t margin = run->give_up - clock_now() - LATE_REPORT_MS;
+    while (is_waiting(run) && (run->command.has_end || clock_now() < run->give_up - margin))
         TRY(drain(run, ORDER_INTERVAL_MS));
     return is_waiting(run) ? order_stop(run) : 0;
 }
@@ -232,7 +235,7 @@ static int explain_no_start(struct run *run)
 static const char *explain_silence(const struct run *run)
 {
     if (run->was_spared)
-        return "the shell that reports its end is stalled, as it is for lack of memory";
+        return "the shell that reports its end is stalled, by a command or for lack of memory";
     if (run->command.out.started)
         return "the engine does not answer, or the shell that waits for it is stalled, by a "
                "command or for lack of memory";
@@ -248,7 +251,7 @@ static int conclude(struct run *run, enum sbx_outcome if_stopped)
         return command->consumer_code;
     if (command->stopped && !run->was_spared)
         return sbx_call_finish(run->call, if_stopped, 0, NULL);
-    if (command->has_end && is_over(command))
+    if (command->has_end && (is_over(command) || command->stopped))
         return sbx_call_finish(run->call, command->outcome, command->exit_code,
                                buf_str(&command->reason));
     if (command->stopped || (!run->client_ended && !is_over(command)))

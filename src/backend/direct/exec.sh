@@ -48,7 +48,8 @@ sbx_session() {
 
 # A process whose first thread has ended also shows as a zombie, with more threads than one.
 sbx_has_ended() {
-    read -r sbx_line <"/proc/$1/stat" || return 0
+    [ -e "/proc/$1" ] || return 0
+    read -r sbx_line <"/proc/$1/stat" || return
     # shellcheck disable=SC2086
     set -- ${sbx_line##*) }
     [ "$1:${18}" = Z:1 ]
