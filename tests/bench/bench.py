@@ -10,6 +10,7 @@ import statistics
 import sys
 import tempfile
 
+import monitors
 import ours
 import work
 
@@ -53,6 +54,7 @@ def measure(row, contenders, rounds=ROUNDS):
     samples = {contender.name: [] for contender in contenders if hasattr(contender, row)}
     able = [contender for contender in contenders if contender.name in samples]
     order = random.Random(row)
+    monitors.end_idle()
     # What the last row wrote would otherwise go to the disk during this one.
     os.sync()
     for _ in range(rounds):
@@ -176,6 +178,7 @@ def main():
     options = parser.parse_args()
 
     with contextlib.ExitStack() as stack:
+        stack.callback(monitors.end_idle)
         if options.growth:
             grow(stack, options.rows or GROWING_ROWS)
         else:

@@ -15,7 +15,7 @@ fail() {
 }
 
 clean_up() {
-    [ -z "$service" ] || kill "$service"
+    [ -z "$service" ] || { kill "$service" && wait "$service"; } || :
     for engine in docker podman; do
         [ ! -f "$work/$engine.env" ] || stop_engine "$engine"
     done
