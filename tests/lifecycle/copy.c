@@ -185,3 +185,30 @@ Test(copy, a_container_that_goes_meanwhile_is_not_said_to_lack_the_file)
     CHECK_FAILS(test_download(test_attach(engine, name), test_batch_of("/tmp/f", "out")),
                 SBX_E_SANDBOX_GONE);
 }
+
+Test(copy, a_file_that_cp_misses_once_is_not_said_to_be_missing)
+{
+    struct sbx_engine *engine =
+        test_scripted_engine("case \"$*\" in *cp*/tmp/f*) ! mkdir missed 2>/dev/null ||\n"
+                             "    { echo 'Could not find the file' >&2; exit 1; } ;;\n"
+                             "esac; real \"$@\"");
+    struct sbx_sandbox *sandbox = test_attach(engine, run_once("", "echo there >f", ":"));
+    const char *out = test_write_file("out", "old", 3, 0644);
+
+    CHECK_OK(test_download(sandbox, test_batch_of("/tmp/f", out)));
+    test_host_sh("[ -d missed ]");
+    cr_assert_str_eq(test_read_file(out, NULL), "there\n");
+    CHECK_FAILS(test_download(sandbox, test_batch_of("/tmp/none", out)), SBX_E_FILE_NOT_FOUND);
+}
+
+Test(copy, a_file_is_not_said_to_be_missing_if_the_engine_cannot_show_the_container)
+{
+    struct sbx_engine *engine = test_scripted_engine(
+        "case \"$*\" in\n"
+        "*cp*/tmp/f*) : >missed; echo 'Could not find the file' >&2; exit 1 ;;\n"
+        "*inspect*) [ ! -f missed ] || { echo 'the database is locked' >&2; exit 125; } ;;\n"
+        "esac; real \"$@\"");
+    struct sbx_sandbox *sandbox = test_attach(engine, run_once("", "echo there >f", ":"));
+
+    CHECK_FAILS(test_download(sandbox, test_batch_of("/tmp/f", "out")), SBX_E_ENGINE_FAILED);
+}

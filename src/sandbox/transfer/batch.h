@@ -14,6 +14,7 @@ struct batch_item {
     char *path;
     struct sbx_error *error;
     bool settled; /* nothing more will be done for it */
+    bool by_copy; /* it was left to the engine's `cp` */
     bool is_tree;
     bool followed_link; /* a part of the tree is not where its record would say */
     bool has_output;

@@ -114,24 +114,45 @@ static int attempt(struct transfer *transfer, const struct direction *direction)
     return direction->move(transfer);
 }
 
-/* To `cp`, a container that is being removed may look like one that lacks a file. */
-static int check_missing_files(struct transfer *transfer)
+/* Leaves unsettled only the items that `cp` did not find. Returns whether there is one. */
+static bool mark_missing(struct sbx_batch *batch)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        struct batch_item *item = &batch->items[i];
+
+        item->settled = !item->by_copy || sbx_error_code(item->error) != SBX_E_FILE_NOT_FOUND;
+        found |= !item->settled;
+    }
+    return found;
+}
+
+static int require_container(struct transfer *transfer)
 {
     const struct target *target = &transfer->sandbox->target;
-    struct sbx_batch *batch = transfer->batch;
     AUTO_ERROR struct sbx_error *error = NULL;
     struct op op = op_uncancelled(transfer->op, &error);
-    bool misses_one = false;
+    int code = container_check_alive(target->engine, target->container, 0, &op);
 
+    return code == 0 || code == SBX_E_NOT_RUNNING ? 0 : error_copy(transfer->op->error, error);
+}
+
+/* To `cp`, a container that is being unmounted or removed may look like one that lacks a file. So
+ * a file is missing only if it is so twice, and the container is still there afterwards. */
+static int move_by_copy(struct transfer *transfer, const struct direction *direction)
+{
+    struct sbx_batch *batch = transfer->batch;
+
+    transfer->backend = &copy_backend;
+    transfer->self = &transfer->sandbox->target;
     for (size_t i = 0; i < batch->count; i++)
-        misses_one |= sbx_error_code(batch->items[i].error) == SBX_E_FILE_NOT_FOUND;
-    if (!misses_one ||
-        container_check_alive(target->engine, target->container, 0, &op) != SBX_E_SANDBOX_GONE)
+        batch->items[i].by_copy = !batch->items[i].settled;
+    TRY(attempt(transfer, direction));
+    if (!mark_missing(batch))
         return 0;
-    for (size_t i = 0; i < batch->count; i++)
-        if (sbx_error_code(batch->items[i].error) == SBX_E_FILE_NOT_FOUND)
-            batch_item_reset(&batch->items[i]);
-    return error_copy(transfer->op->error, error);
+    TRY(attempt(transfer, direction));
+    return mark_missing(batch) ? require_container(transfer) : 0;
 }
 
 static int move_items(struct transfer *transfer, const struct direction *direction)
@@ -144,10 +165,7 @@ static int move_items(struct transfer *transfer, const struct direction *directi
     if (!copy_can_help(transfer, code))
         return code;
     error_clear(transfer->op->error);
-    transfer->backend = &copy_backend;
-    transfer->self = &transfer->sandbox->target;
-    TRY(attempt(transfer, direction));
-    return check_missing_files(transfer);
+    return move_by_copy(transfer, direction);
 }
 
 /* code is that of the whole call. */
