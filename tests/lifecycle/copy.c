@@ -212,3 +212,18 @@ Test(copy, a_file_is_not_said_to_be_missing_if_the_engine_cannot_show_the_contai
 
     CHECK_FAILS(test_download(sandbox, test_batch_of("/tmp/f", "out")), SBX_E_ENGINE_FAILED);
 }
+
+Test(copy, trouble_with_the_engines_storage_is_not_a_missing_file)
+{
+    const char *name = run_once("", "echo there >f", ":");
+    const char *bodies[] = {
+        "case \"$*\" in *cp*/tmp/f*) echo 'mounting storage for container 1: lstat /merged: "
+        "no such file or directory' >&2; exit 125 ;; esac; real \"$@\"",
+        "case \"$*\" in *cp*/tmp/f*) mkdir seen 2>/dev/null ||\n"
+        "    { echo 'Could not find the file' >&2; exit 1; } ;; esac; real \"$@\""};
+
+    for (size_t i = 0; i < COUNT_OF(bodies); i++)
+        CHECK_FAILS(test_download(test_attach(test_scripted_engine(bodies[i]), name),
+                                  test_batch_of("/tmp/f", "out")),
+                    SBX_E_ENGINE_FAILED);
+}

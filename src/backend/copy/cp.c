@@ -67,7 +67,8 @@ int cp_explain(const struct target *target, const char *path, const struct buf *
     if (engine_said(said, "No such container:path"))
         return error_path(op->error, SBX_E_FILE_NOT_FOUND, path, NULL);
     int code = complaint_explain(buf_str(said), &reason, op);
-    if (code == SBX_E_IO)
+    /* When Podman's `cp` races with its clean-up, what is missing is a file of its own. */
+    if (code == SBX_E_IO || engine_said(said, "mounting storage for container"))
         return engine_refused(target->engine, "cp", &reply, op);
     error_path(op->error, code, path, buf_str(&reason));
     engine_add_details("cp", said, op);

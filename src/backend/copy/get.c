@@ -122,7 +122,13 @@ static int read_archive(struct fetch *fetch, const struct node *archive)
     fetch->unseen = 0;
     for (size_t i = 0; i < fetch->count; i++)
         fetch->unseen += find_want(fetch, fetch->wants[i].node->entry.path) == &fetch->wants[i];
-    TRY(cp_out(fetch->survey.target, &out, fetch->call->op));
+    int code = cp_out(fetch->survey.target, &out, fetch->call->op);
+    /* It was there a moment ago. */
+    if (code == SBX_E_FILE_NOT_FOUND) {
+        error_clear(fetch->call->op->error);
+        return cp_lost_data(fetch->survey.target, fetch->call->op);
+    }
+    TRY(code);
     return fetch->unseen == 0 ? end_file(fetch->call)
                               : cp_lost_data(fetch->survey.target, fetch->call->op);
 }
